@@ -1,0 +1,1 @@
+"""The ingress: webhook calls verified, read and recorded."""

@@ -1,0 +1,1 @@
+"""The mailwatch: inboxes watched, and their mail recorded."""

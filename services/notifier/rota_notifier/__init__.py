@@ -1,0 +1,1 @@
+"""The notifier: notices, mail, deliveries and expectations."""

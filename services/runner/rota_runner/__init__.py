@@ -1,0 +1,1 @@
+"""The runner: admission, leases, agents and their tools."""

@@ -1,0 +1,1 @@
+"""The scheduler: due times, loops, expiry, the idle pause and pruning."""
