@@ -1,0 +1,35 @@
+"""Who sent a call, and whether they can prove it."""
+
+from rota.webhooks import Verify
+from rota_ingress.calls import Call
+from rota_ingress.senders.known import SENDERS
+from rota_ingress.senders.sender import Sender
+from rota_ingress.senders.signatures import Unverified
+
+ANYONE = Sender()
+
+_BY_MARK = {mark: sender for sender in SENDERS.values() for mark in sender.marks}
+_MARKS = frozenset(_BY_MARK)
+_BY_ENVELOPE = [(sender.recognises, sender) for sender in SENDERS.values() if sender.recognises]
+# Schemes that many senders share, and that so do not say whose envelope the body is in.
+_SHARED_SCHEMES = ("hmac", "standard")
+
+
+def sender_of(call: Call, verify: Verify | None) -> Sender:
+    if verify and verify.scheme not in _SHARED_SCHEMES:
+        return SENDERS[verify.scheme]
+    if not _MARKS.isdisjoint(call.headers):
+        return next(sender for mark, sender in _BY_MARK.items() if mark in call.headers)
+    for recognises, sender in _BY_ENVELOPE:
+        if recognises(call):
+            return sender
+    return ANYONE
+
+
+def signing_secret(call: Call, verify: Verify) -> str:
+    """Which of the routine's secrets signed the call. Raises Unverified if none did."""
+    check = SENDERS.get(verify.scheme, ANYONE).signature
+    for secret in verify.secrets:
+        if check(call, secret, verify):
+            return secret
+    raise Unverified(f"The {verify.scheme} signature does not match the routine's secret.")

@@ -1,0 +1,37 @@
+"""Bytes to text, in the character set that the sender declared."""
+
+import codecs
+import json
+import re
+from encodings import normalize_encoding
+from encodings.aliases import aliases
+
+_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
+_XML_DECLARATION = re.compile(rb"""<\?xml[^>]{1,60}?encoding\s*=\s*["']([\w.-]+)""")
+
+# A closed list, since some of Python's codecs decompress, are quadratic or yield surrogates.
+_CODECS = {
+    name: codec
+    for alias, codec in [*aliases.items(), ("windows_874", "cp874"), ("koi8u", "koi8_u")]
+    if not codec.endswith(("_codec", "rot_13", "utf_7", "mbcs"))
+    for name in (alias, codec)
+}
+# Senders that declare these mean their supersets, as browsers also assume.
+_SUPERSETS = {"latin_1": "cp1252", "ascii": "utf_8", "gb2312": "gb18030"}
+
+
+def codec_named(charset: str) -> str:
+    codec = _CODECS.get(normalize_encoding(charset[:40].lower()), "utf_8")
+    return _SUPERSETS.get(codec, codec)
+
+
+def decode(data: bytes, charset: str) -> str:
+    """A byte order mark outranks the declaration. Bytes that do not fit stay visible, as \\xe9."""
+    if data.startswith(_MARKS):
+        codec = json.detect_encoding(data)
+    elif not charset and (declaration := _XML_DECLARATION.match(data)):
+        # A declaration that can be read as ASCII is not in UTF-16, whatever it says.
+        codec = codec_named(declaration[1].decode()).replace("utf_16", "utf_8")
+    else:
+        codec = codec_named(charset)
+    return data.decode(codec, "backslashreplace")
