@@ -93,6 +93,9 @@ def _bounded_transport(library: str) -> Any:
         except TimeoutError:
             raise lib.ReadTimeout("No complete answer came in time.") from None
 
+    class TooLarge(ResponseTooLarge, lib.RequestError):  # type: ignore[misc]
+        """As the library's own kind of error it fails one request, not a whole MCP session."""
+
     class Body(lib.AsyncByteStream):  # type: ignore[misc]
         """Decompresses here, as the library would inflate a small bomb before it was counted."""
 
@@ -107,7 +110,7 @@ def _bounded_transport(library: str) -> Any:
                 while (chunk := await before(self.deadline, anext(chunks, None))) is not None:
                     chunk = inflate(chunk, room + 1) if inflate else chunk
                     if (room := room - len(chunk)) < 0:
-                        raise ResponseTooLarge(self.max_bytes)
+                        raise TooLarge(self.max_bytes)
                     yield chunk
                 if inflate:
                     inflate.finish()

@@ -1,0 +1,25 @@
+"""The tools that MCP and http connections give an agent: listing them, and calling them."""
+
+from rota.tools.servers import ToolServers
+from rota.tools.tool import (
+    Answer,
+    CredentialRefused,
+    Effect,
+    InDoubt,
+    NotSent,
+    Tool,
+    ToolSource,
+    ToolTrouble,
+)
+
+__all__ = [
+    "Answer",
+    "CredentialRefused",
+    "Effect",
+    "InDoubt",
+    "NotSent",
+    "Tool",
+    "ToolServers",
+    "ToolSource",
+    "ToolTrouble",
+]

@@ -1,0 +1,101 @@
+"""An http connection: an authenticated API under one base URL, with one tool for each method."""
+
+from typing import Any
+from urllib.parse import unquote
+
+import httpx
+
+from rota.egress import AddressNotAllowed, ResponseTooLarge
+from rota.tools.tool import Answer, CredentialRefused, InDoubt, NotSent, Tool, ToolSource
+
+_PATH = {
+    "path": {"type": "string", "description": "The path under the base URL, such as /orders/7"},
+    "query": {"type": "object", "description": "Query parameters"},
+}
+_BODY = {
+    "body": {"type": "object", "description": "A JSON body"},
+    "form": {"type": "object", "description": "Form fields, for an API that takes no JSON"},
+}
+# A gateway's way of saying that it passed the request on and heard nothing back.
+_UNANSWERED = (502, 504)
+
+
+def list_tools(source: ToolSource) -> list[Tool]:
+    base = httpx.URL(source.url).copy_with(userinfo=b"", query=None)
+    return [
+        source.tool(
+            method,
+            f"Send a {method.upper()} request to the {source.name} API at {base}.",
+            {
+                "type": "object",
+                "properties": _PATH if method == "get" else _PATH | _BODY,
+                "required": ["path"],
+            },
+            read=method == "get",
+        )
+        for method in ("get", "post", "put", "patch", "delete")
+    ]
+
+
+def url_under(base_url: str, path: str) -> httpx.URL:
+    """Raises ValueError for a path that would take the credentials anywhere else."""
+    base = httpx.URL(base_url)
+    root = str(base.copy_with(userinfo=b"", query=None, fragment=None)).rstrip("/")
+    # APIs give the next page as a whole URL.
+    path, _, query = path.removeprefix(root + "/").partition("#")[0].partition("?")
+    plain = unquote(unquote(path))
+    segments = [segment.partition(";")[0].strip() for segment in plain.split("/")]
+    if "://" in plain or "\\" in plain or ".." in segments:
+        raise ValueError(f"The path must stay under {root}.")
+    url = httpx.URL(f"{root}/{path.lstrip('/')}", params=query or None)
+    return url.copy_with(userinfo=base.userinfo).copy_merge_params(base.params)
+
+
+async def call(
+    client: httpx.AsyncClient, source: ToolSource, method: str, arguments: dict[str, Any], hops: int
+) -> Answer:
+    sends = method != "get"
+    try:
+        url = url_under(source.url, arguments["path"])
+        request = client.build_request(
+            method.upper(),
+            url.copy_merge_params(arguments.get("query") or {}),
+            headers=[*source.headers, ("Rota-Hops", str(hops))],
+            json=arguments.get("body") if sends else None,
+            data=arguments.get("form") if sends else None,
+        )
+    except (ValueError, TypeError, httpx.InvalidURL) as error:
+        return Answer(f"The request was not sent. {error}", failed=True)
+    try:
+        response = await send(client, request, source.name)
+    except ResponseTooLarge as error:
+        return too_large(error)
+    if response.status_code == 401:
+        raise CredentialRefused(source)
+    if response.status_code in _UNANSWERED:
+        raise InDoubt(f"{source.name} answered {response.status_code} from a gateway.")
+    head = [f"HTTP {response.status_code}"]
+    head += [f"{h}: {response.headers[h]}" for h in ("link", "location") if h in response.headers]
+    return Answer("\n".join([*head, "", response.text]), failed=not response.is_success)
+
+
+async def send(client: httpx.AsyncClient, request: httpx.Request, name: str) -> httpx.Response:
+    """Send once, and tell a request that never left from one that was never answered."""
+    try:
+        return await client.send(request)
+    except ResponseTooLarge:
+        raise
+    except AddressNotAllowed as error:
+        raise NotSent(str(error)) from None
+    except (httpx.ConnectError, httpx.ConnectTimeout, httpx.UnsupportedProtocol):
+        raise NotSent(f"{name} could not be reached. Check its address.") from None
+    except httpx.LocalProtocolError:
+        raise NotSent(f"A header of {name} is malformed. Update the connection.") from None
+    except httpx.TimeoutException:
+        raise InDoubt(f"{name} did not answer in time.") from None
+    except httpx.HTTPError:
+        raise InDoubt(f"The connection to {name} broke before it answered.") from None
+
+
+def too_large(error: ResponseTooLarge) -> Answer:
+    return Answer(f"The call was made, but its answer cannot be shown. {error} Ask for less.")

@@ -1,0 +1,91 @@
+"""A tool, where it comes from, and the ways a call of it can end."""
+
+import re
+from dataclasses import dataclass, field
+from hashlib import sha256
+from typing import Any, Literal
+
+Effect = Literal["read", "write", "spend"]
+
+CALL_SECONDS = 120.0
+# The shortest limit among the model providers.
+NAME_LENGTH = 64
+_JSON_TYPES: dict[str, type] = {"string": str, "object": dict, "array": list}
+# Headers that say how to talk rather than who is talking. Hiding "application/json" helps nobody.
+_PLAIN_HEADER = re.compile(r"accept.*|content-type|user-agent|.*version", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    parameters: dict[str, Any]
+    effect: Effect
+    remote_name: str = ""
+
+    def fault(self, arguments: dict[str, Any]) -> str | None:
+        """What is plainly wrong with a call, so that nobody is asked to approve it.
+
+        The rest of the schema is its server's to check: a pattern in it could stall this process.
+        """
+        required, properties = self.parameters.get("required"), self.parameters.get("properties")
+        for name in required if isinstance(required, list) else ():
+            if str(name) not in arguments:
+                return f"The argument {name} is missing."
+        for name, schema in properties.items() if isinstance(properties, dict) else ():
+            kind = str(schema.get("type")) if isinstance(schema, dict) else ""
+            value = arguments.get(name)
+            if value is not None and not isinstance(value, _JSON_TYPES.get(kind, object)):
+                return f"The argument {name} must be a JSON {kind}."
+        return None
+
+
+@dataclass(frozen=True)
+class ToolSource:
+    """An MCP or http connection, decrypted. Equal sources share a session and a tool list."""
+
+    id: str
+    kind: Literal["mcp", "http"]
+    name: str
+    url: str = field(repr=False)
+    headers: tuple[tuple[str, str], ...] = field(default=(), repr=False)
+    effects: tuple[tuple[str, Effect], ...] = ()
+
+    def tool(self, remote: str, description: str, parameters: dict[str, Any], read: bool) -> Tool:
+        name = re.sub(r"[^A-Za-z0-9_-]", "_", f"{self.name}_{remote}")
+        if len(name) > NAME_LENGTH:
+            name = f"{name[: NAME_LENGTH - 9]}_{sha256(name.encode()).hexdigest()[:8]}"
+        effects = dict(self.effects)
+        effect = effects.get(remote) or effects.get(name) or ("read" if read else "write")
+        return Tool(name, description, parameters, effect, remote)
+
+    @property
+    def secrets(self) -> list[str]:
+        values = [value for name, value in self.headers if not _PLAIN_HEADER.fullmatch(name)]
+        secrets = [*values, *(value.rpartition(" ")[2] for value in values)]
+        # Some MCP services put the key in the URL.
+        return [self.url, *secrets] if self.kind == "mcp" else secrets
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str
+    failed: bool = False
+
+
+class ToolTrouble(Exception):
+    """No answer. The message is a sentence for a person, and holds no URL or secret."""
+
+
+class NotSent(ToolTrouble):
+    """The call certainly took no effect."""
+
+
+class CredentialRefused(NotSent):
+    def __init__(self, source: ToolSource) -> None:
+        super().__init__(f"{source.name} refused its credentials. Update the connection.")
+        self.source = source
+
+
+class InDoubt(ToolTrouble):
+    """The call was sent and may have taken effect."""
