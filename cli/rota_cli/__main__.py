@@ -1,0 +1,3 @@
+from rota_cli.main import main
+
+main()

@@ -1,0 +1,23 @@
+"""Registers the shared fixtures. docs/development.md lists them."""
+
+from importlib.util import find_spec
+
+from hypothesis import settings
+
+pytest_plugins = [
+    "tests.support.servers",
+    "tests.support.dovecot",
+    "tests.support.smtp",
+    "tests.support.sink",
+    "tests.support.model",
+    "tests.support.mcp_server",
+    "tests.support.stack",
+]
+if find_spec("tests.support.world"):
+    pytest_plugins.append("tests.support.world")
+
+# The same examples on every run, and no verdict that depends on how busy the machine is.
+settings.register_profile(
+    "rota", derandomize=True, deadline=None, database=None, suppress_health_check=["too_slow"]
+)
+settings.load_profile("rota")
