@@ -1,0 +1,159 @@
+"""An email's header fields, read leniently and in bounded time."""
+
+import binascii
+import codecs
+import re
+from collections import defaultdict
+from email.message import Message
+from typing import NamedTuple
+
+MAX_HEADER_BYTES = 256 * 1024
+MAX_FIELD_CHARS = 16 * 1024
+# The standard library reads parameters in quadratic time. A long file name fits in this.
+MAX_PARAMETER_CHARS = 2048
+
+# Mail programs label text with the standard that their vendor's larger charset grew out of.
+_REALLY = {
+    "ascii": "utf-8",
+    "big5": "cp950",
+    "euc_kr": "cp949",
+    "gb2312": "gb18030",
+    "gbk": "gb18030",
+    "iso2022_jp": "iso2022_jp_ext",
+    "iso8859-1": "cp1252",
+    "shift_jis": "cp932",
+}
+_LABELS = {"windows-31j": "cp932", "windows-874": "cp874", "iso-8859-8-i": "iso-8859-8"}
+_NOT_CHARSETS = {"idna", "punycode", "raw-unicode-escape", "unicode-escape", "undefined"}
+
+_FIELD = re.compile(rb"^([!-9;-~]++)[ \t]*+:(.*+(?:\n[ \t].*+)*+)", re.MULTILINE)
+_ENCODED_WORD = re.compile(r"=\?([\w.:-]+)(?:\*[\w-]*)?\?([bq])\?([^?]*)\?=", re.IGNORECASE)
+_ADDRESS_TOKEN = re.compile(r'=\?[^?\s]+\?\w\?[^?\s]*\?=|"(?:[^"\\]|\\.)*+"|\\.|[^\s"()<>,;:\\]+|.')
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+class Address(NamedTuple):
+    name: str
+    address: str
+
+
+def decoded(data: bytes, charset: str | None) -> str:
+    """Text that Postgres can hold. Bytes that the charset does not explain become U+FFFD."""
+    label = (charset or "utf-8").strip().lower().removeprefix("x-")
+    try:
+        codec = codecs.lookup(_LABELS.get(label, label)).name
+        text = data.decode(
+            "utf-8" if codec in _NOT_CHARSETS else _REALLY.get(codec, codec), "replace"
+        )
+    except (LookupError, ValueError):
+        text = data.decode("utf-8", "replace")
+    return _UNSTORABLE.sub("\ufffd", text).removeprefix("\ufeff")
+
+
+def from_base64(data: bytes) -> bytes:
+    """What can be read of base64 with stray characters, a cut end or missing padding."""
+    try:
+        return binascii.a2b_base64(data + b"==")
+    except binascii.Error:  # One character too many for a whole byte.
+        return binascii.a2b_base64(re.sub(rb"[^A-Za-z0-9+/]+", b"", data)[:-1] + b"==")
+
+
+def words(value: str) -> str:
+    """A field's text on one line, with its RFC 2047 encoded words decoded."""
+    # Neighbouring words are joined as bytes, since senders split a character between two.
+    runs: list[tuple[str | None, bytearray]] = []
+    pieces = _ENCODED_WORD.split(value)
+    for i in range(0, len(pieces), 4):
+        if pieces[i].strip():
+            runs.append((None, bytearray(pieces[i].encode())))
+        if word := pieces[i + 1 : i + 4]:
+            charset, scheme, data = word[0].lower(), word[1].lower(), word[2].encode()
+            if not runs or runs[-1][0] != charset:
+                runs.append((charset, bytearray()))
+            runs[-1][1].extend(from_base64(data) if scheme == "b" else binascii.a2b_qp(data, True))
+    return " ".join("".join(decoded(bytes(data), charset) for charset, data in runs).split())
+
+
+def addresses(value: str) -> list[Address]:
+    """The addresses in a field. A display name is never one, however much it looks like it."""
+    found: list[Address] = []
+    outside: list[str] = []
+    inside: list[str] | None = None
+    named = False
+    comment_depth = 0
+    for token in [*_ADDRESS_TOKEN.findall(value), None]:
+        if token == "(" or (comment_depth and token):
+            comment_depth += (token == "(") - (token == ")")
+        elif inside is not None and token not in (">", None):
+            # A second "<" restarts the address; a colon ends an obsolete source route.
+            inside = [] if token in ("<", ":") else [*inside, token]
+        elif inside is not None:
+            name = re.sub(r'\\(.)|"', r"\1", "".join(outside))
+            found += [Address(words(name), each) for each in _bare("".join(inside))]
+            outside, inside, named = [], None, True
+        elif token == "<":
+            inside = []
+        elif token in (",", ";", None):
+            bare = [] if named else _bare("".join(outside))
+            found += [Address("", each) for each in bare]
+            # With no address yet, this is the comma of an unquoted "Lee, Ann <...>".
+            outside, named = [] if bare or named else [*outside[-20:], ","], False
+        else:
+            outside = [] if token == ":" else [*outside, token]
+    return found
+
+
+def _bare(text: str) -> list[str]:
+    text = re.sub(r" ?([@.]) ?", r"\1", " ".join(text.split()))
+    candidates = re.findall(r'(?:"[^"]*"|[^\s",])+', text)
+    return [
+        each.strip("'").lower()
+        for each in candidates
+        if re.fullmatch(r'(?:"[^"]*"|[^"@])++@[^"@?]+', each)
+    ]
+
+
+class Headers:
+    """Header fields by lower-case name. Lines that are no field are passed over."""
+
+    def __init__(self, block: bytes) -> None:
+        self._fields: dict[str, list[bytes]] = defaultdict(list)
+        for name, value in _FIELD.findall(block[:MAX_HEADER_BYTES]):
+            unfolded = value[:MAX_FIELD_CHARS].replace(b"\r", b"").replace(b"\n", b"")
+            self._fields[name.decode().lower()].append(unfolded.strip())
+        self.charset = "utf-8"
+        """Of the email's text. Old mail programs write raw header bytes in it too."""
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._fields
+
+    def __getitem__(self, name: str) -> str:
+        """The topmost field of that name, or nothing."""
+        return self._text(self._fields.get(name, [b""])[0])
+
+    def all(self, name: str) -> list[str]:
+        return [self._text(value) for value in self._fields.get(name, [])[:20]]
+
+    def keyword(self, name: str) -> str:
+        """A field's first word in lower case, without comments or parameters."""
+        found = re.search(r"[\w/.+-]+", re.sub(r"\([^()]*\)", " ", self[name]))
+        return found[0].lower() if found else ""
+
+    def parameter(self, name: str, parameter: str) -> str:
+        if name not in self:
+            return ""
+        field = Message()
+        field[name] = self[name][:MAX_PARAMETER_CHARS]
+        try:
+            value = field.get_param(parameter, "", header=name)
+        except (TypeError, ValueError):  # RFC 2231 sections that are numbered and not, at once.
+            return ""
+        if isinstance(value, tuple):
+            return decoded(value[2].encode("latin-1", "replace"), value[0])
+        return value
+
+    def _text(self, value: bytes) -> str:
+        text = decoded(value, "utf-8")
+        if "\ufffd" not in text and "\x1b$" not in text:
+            return text
+        return decoded(value, self.charset)
