@@ -71,7 +71,7 @@ async def call(
     except ResponseTooLarge as error:
         return too_large(error)
     if response.status_code == 401:
-        raise CredentialRefused(source)
+        raise CredentialRefused(source.name)
     if response.status_code in _UNANSWERED:
         raise InDoubt(f"{source.name} answered {response.status_code} from a gateway.")
     head = [f"HTTP {response.status_code}"]

@@ -115,7 +115,7 @@ class Session:
             if isinstance(cause, ResponseTooLarge):
                 raise cause from None
             if status == 401:
-                raise CredentialRefused(self.source) from None
+                raise CredentialRefused(self.source.name) from None
             if not statuses and isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout):
                 raise self._unreachable() from None
             if isinstance(error, MCPError) and error.code in _REJECTED and status != 404:
@@ -151,7 +151,7 @@ class Session:
             self._trouble = NotSent(str(refusals.exceptions[0]))
         except* Exception:
             if {401, 403} & set(statuses):
-                self._trouble = CredentialRefused(self.source)
+                self._trouble = CredentialRefused(self.source.name)
             elif statuses:
                 self._trouble = NotSent(
                     f"{self.source.name} answered HTTP {statuses[-1]}, but not as an MCP server "

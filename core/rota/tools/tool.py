@@ -82,9 +82,8 @@ class NotSent(ToolTrouble):
 
 
 class CredentialRefused(NotSent):
-    def __init__(self, source: ToolSource) -> None:
-        super().__init__(f"{source.name} refused its credentials. Update the connection.")
-        self.source = source
+    def __init__(self, connection: str) -> None:
+        super().__init__(f"{connection} refused its credentials. Update the connection.")
 
 
 class InDoubt(ToolTrouble):

@@ -1,0 +1,1 @@
+"""Things a run needs a person to decide."""
