@@ -29,27 +29,27 @@ class _Message(Answer):
 class _Raw(_Message):
     raw: bytes
     internal_date: int
-    label_ids: list[str] = []
+    label_ids: tuple[str, ...] = ()
 
 
 class _Added(Answer):
     message: _Message
-    label_ids: list[str] = []
+    label_ids: tuple[str, ...] = ()
 
 
 class _Record(Answer):
-    messages_added: list[_Added] = []
-    labels_added: list[_Added] = []
+    messages_added: tuple[_Added, ...] = ()
+    labels_added: tuple[_Added, ...] = ()
 
 
 class _History(Answer):
-    history: list[_Record] = []
+    history: tuple[_Record, ...] = ()
     history_id: str
     next_page_token: str | None = None
 
 
 class _Messages(Answer):
-    messages: list[_Message] = []
+    messages: tuple[_Message, ...] = ()
     next_page_token: str | None = None
 
 

@@ -5,7 +5,10 @@ import codecs
 import re
 from collections import defaultdict
 from email.message import Message
-from typing import NamedTuple
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from rota.text import storable
 
 MAX_HEADER_BYTES = 256 * 1024
 MAX_FIELD_CHARS = 16 * 1024
@@ -29,7 +32,6 @@ _NOT_CHARSETS = {"idna", "punycode", "raw-unicode-escape", "unicode-escape", "un
 _FIELD = re.compile(rb"^([!-9;-~]++)[ \t]*+:(.*+(?:\n[ \t].*+)*+)", re.MULTILINE)
 _ENCODED_WORD = re.compile(r"=\?([\w.:-]+)(?:\*[\w-]*)?\?([bq])\?([^?]*)\?=", re.IGNORECASE)
 _ADDRESS_TOKEN = re.compile(r'=\?[^?\s]+\?\w\?[^?\s]*\?=|"(?:[^"\\]|\\.)*+"|\\.|[^\s"()<>,;:\\]+|.')
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
 class Address(NamedTuple):
@@ -47,7 +49,7 @@ def decoded(data: bytes, charset: str | None) -> str:
         )
     except (LookupError, ValueError):
         text = data.decode("utf-8", "replace")
-    return _UNSTORABLE.sub("\ufffd", text).removeprefix("\ufeff")
+    return storable(text).removeprefix("\ufeff")
 
 
 def from_base64(data: bytes) -> bytes:
@@ -81,12 +83,13 @@ def addresses(value: str) -> list[Address]:
     inside: list[str] | None = None
     named = False
     comment_depth = 0
-    for token in [*_ADDRESS_TOKEN.findall(value), None]:
+    for token in [*_ADDRESS_TOKEN.findall(value[:MAX_FIELD_CHARS]), None]:
         if token == "(" or (comment_depth and token):
             comment_depth += (token == "(") - (token == ")")
         elif inside is not None and token not in (">", None):
             # A second "<" restarts the address; a colon ends an obsolete source route.
-            inside = [] if token in ("<", ":") else [*inside, token]
+            inside.append(token)
+            inside = [] if token in ("<", ":") else inside
         elif inside is not None:
             name = re.sub(r'\\(.)|"', r"\1", "".join(outside))
             found += [Address(words(name), each) for each in _bare("".join(inside))]
@@ -98,8 +101,10 @@ def addresses(value: str) -> list[Address]:
             found += [Address("", each) for each in bare]
             # With no address yet, this is the comma of an unquoted "Lee, Ann <...>".
             outside, named = [] if bare or named else [*outside[-20:], ","], False
+        elif token == ":":  # What came before was a group's name.
+            outside = []
         else:
-            outside = [] if token == ":" else [*outside, token]
+            outside.append(token)
     return found
 
 
@@ -111,6 +116,16 @@ def _bare(text: str) -> list[str]:
         for each in candidates
         if re.fullmatch(r'(?:"[^"]*"|[^"@])++@[^"@?]+', each)
     ]
+
+
+@lru_cache(maxsize=1024)
+def _parameters(value: str) -> dict[str, Any]:
+    field = Message()
+    field["content-type"] = value
+    try:
+        return {name.lower(): each for name, each in reversed(field.get_params([]))}
+    except (TypeError, ValueError):  # RFC 2231 sections that are numbered and not, at once.
+        return {}
 
 
 class Headers:
@@ -142,15 +157,10 @@ class Headers:
     def parameter(self, name: str, parameter: str) -> str:
         if name not in self:
             return ""
-        field = Message()
-        field[name] = self[name][:MAX_PARAMETER_CHARS]
-        try:
-            value = field.get_param(parameter, "", header=name)
-        except (TypeError, ValueError):  # RFC 2231 sections that are numbered and not, at once.
-            return ""
+        value = _parameters(self[name][:MAX_PARAMETER_CHARS]).get(parameter, "")
         if isinstance(value, tuple):
             return decoded(value[2].encode("latin-1", "replace"), value[0])
-        return value
+        return str(value)
 
     def _text(self, value: bytes) -> str:
         text = decoded(value, "utf-8")

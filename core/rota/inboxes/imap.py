@@ -112,7 +112,7 @@ class ImapInbox:
                 if not await self._exchange(Client.begin_idle):
                     await _readable(socket.fileno(), min(seconds, IDLE_SECONDS))
             except asyncio.CancelledError:
-                await self.close()
+                self._hang_up()
                 raise
             await self._exchange(Client.end_idle)
 
@@ -120,6 +120,11 @@ class ImapInbox:
         await self._send(message)
 
     async def close(self) -> None:
+        self._hang_up()
+        if isinstance(self._mailbox.credential, Grant):
+            await self._mailbox.credential.http.aclose()
+
+    def _hang_up(self) -> None:
         client, self._client = self._client, None
         if client:
             client.hang_up()
@@ -131,7 +136,7 @@ class ImapInbox:
                 client.expect()
                 return await _in_thread(lambda: step(client))
         except BaseException as error:
-            await self.close()
+            self._hang_up()
             if isinstance(error, InboxError) or not isinstance(error, Exception):
                 raise
             raise self._explained(error) from None
@@ -152,6 +157,8 @@ class ImapInbox:
         except imaplib.IMAP4.error as error:
             if isinstance(error.__context__ or error, imaplib.IMAP4.abort):
                 raise
+            if grant:
+                grant.forget_access_token()
             said = _said(error).replace(secret, "…") if secret else _said(error)
             raise InboxError(f"{refused}: {said[:200]}", lasting=not _BUSY.search(said)) from None
         self._can_idle = await _in_thread(lambda: bool(client.has_capability("IDLE")))

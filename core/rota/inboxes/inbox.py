@@ -57,6 +57,6 @@ class Inbox(Protocol):
         """Return after that long, or as soon as the inbox says that something changed."""
 
     async def reply(self, ref: str, message: EmailMessage) -> None:
-        """Send once. InboxError means that nothing was sent; ReplyInDoubt, that it may have been."""
+        """Send once. After InboxError nothing was sent; after ReplyInDoubt it may have been."""
 
     async def close(self) -> None: ...

@@ -97,15 +97,16 @@ def _sections(part: Part) -> Iterator[memoryview]:
     boundary = part.headers.parameter("content-type", "boundary").strip().encode()
     if not boundary:
         return
-    body, start = part.body, None
-    for line in re.finditer(rb"--%s(--)?[ \t]*+(?:\r?\n|\Z)" % re.escape(boundary), body):
-        at = line.start()
-        if at and body[at - 1 : at] != b"\n":
-            continue
+    delimiter = rb"--%s(--)?[ \t]*+(?=(\r?\n|\Z))" % re.escape(boundary)
+    body, first = part.body, re.match(delimiter, part.body)
+    start = first.end(2) if first else None
+    # A pattern that starts with plain bytes is searched for many times faster than one with `^`.
+    for line in re.finditer(b"\n" + delimiter, body):
         if start is not None:
-            yield body[start : max(start, at - (2 if body[at - 2 : at] == b"\r\n" else 1))]
+            section = body[start : line.start()]
+            yield section[:-1] if section[-1:] == b"\r" else section
         if line[1]:
             return
-        start = line.end()
+        start = line.end(2)
     if start is not None:
         yield body[start:]

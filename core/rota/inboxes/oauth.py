@@ -16,6 +16,9 @@ EXPIRY_MARGIN_SECONDS = 120
 _REVOKED = ("invalid_grant", "interaction_required", "consent_required")
 _PASSING = ("server_error", "internal_failure", "temporarily_unavailable")
 
+# Takes the old refresh token and the new one.
+Rotated = Callable[[str, str], Awaitable[None]]
+
 
 @dataclass(frozen=True)
 class Client:
@@ -66,10 +69,10 @@ class Grant:
         client: Client,
         http: httpx.AsyncClient,
         refresh_token: str = "",
-        rotated: Callable[[str, str], Awaitable[None]] | None = None,
+        rotated: Rotated | None = None,
     ) -> None:
         self.refresh_token = refresh_token
-        self._client, self._http, self._rotated = client, http, rotated
+        self._client, self.http, self._rotated = client, http, rotated
         self._access_token, self._fresh_until = "", 0.0
 
     async def exchange(self, code: str, verifier: str, redirect_uri: str) -> None:
@@ -92,7 +95,7 @@ class Grant:
         client = self._client
         form = {"client_id": client.client_id, "client_secret": client.client_secret, **fields}
         try:
-            response = await self._http.post(
+            response = await self.http.post(
                 client.token_url, data={"grant_type": grant_type, **form}
             )
             answer: dict[str, Any] = dict(response.json())

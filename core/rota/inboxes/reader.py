@@ -17,6 +17,7 @@ from rota.inboxes.html import html_to_text
 MAX_TEXT_CHARS = 200_000
 # Of an email's text parts together. HTML is often ten times the size of its text.
 MAX_SOURCE_BYTES = 2 * 1024 * 1024
+MAX_VERSIONS = 5
 STUB_CHARS = 300
 SAMPLE_BYTES = 16 * 1024
 MAX_LINE_CHARS = 998
@@ -103,7 +104,7 @@ def _parsed(raw: bytes) -> mime.Part:
 
 
 def _addresses(headers: Headers, name: str) -> list[Address]:
-    found = (each for value in headers.all(name) for each in addresses(value))
+    found = addresses(",".join(headers.all(name)))
     return [each for each in found if len(each.address) <= MAX_LINE_CHARS][:MAX_RECIPIENTS]
 
 
@@ -118,7 +119,7 @@ def is_text(part: mime.Part) -> bool:
 
 def _text_parts(part: mime.Part) -> Iterator[mime.Part]:
     if part.content_type == "multipart/alternative" and part.children:
-        versions = [list(_text_parts(child)) for child in part.children]
+        versions = [list(_text_parts(child)) for child in part.children[:MAX_VERSIONS]]
         plain = [v for v in versions if v and all(p.content_type == "text/plain" for p in v)]
         richest = max(versions, key=_length)
         # A plain version may be empty, or only "open this in a browser".

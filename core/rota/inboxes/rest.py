@@ -35,8 +35,8 @@ class RestInbox:
     name: str
     read_headers: tuple[tuple[str, str], ...] = ()
 
-    def __init__(self, base_url: str, http: httpx.AsyncClient, grant: Grant) -> None:
-        self._base_url, self._http, self._grant = base_url.rstrip("/") + "/", http, grant
+    def __init__(self, base_url: str, grant: Grant) -> None:
+        self._base_url, self._http, self._grant = base_url, grant.http, grant
 
     async def wait(self, seconds: float) -> None:
         await asyncio.sleep(seconds)
