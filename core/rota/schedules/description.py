@@ -86,7 +86,7 @@ def _joined(days: _Days, times: str) -> str:
 
 def _bound(time: datetime, edge_of_day: int) -> str:
     whole_day = second_of_day(time) // 60 == edge_of_day // 60
-    return words.date_in_words(time) if whole_day else words.moment_in_words(time)
+    return words.date_in_words(time) if whole_day else words.moment_in_words(time.replace(second=0))
 
 
 def _on_weekdays(weekdays: Collection[int], months: Collection[int] = ()) -> _Days:

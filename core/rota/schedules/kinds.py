@@ -48,6 +48,11 @@ def _written_date(value: object) -> object:
     return value.strip() if isinstance(value, str) else value
 
 
+def _whole_last_day(value: object) -> object:
+    text = str(value).strip()
+    return f"{text}T23:59:59" if re.fullmatch(r"\d{4}-\d\d-\d\d", text) else value
+
+
 Weekdays = Annotated[list[Annotated[Day, BeforeValidator(_day)]], Field(min_length=1, max_length=7)]
 TimeOfDay = Annotated[str, BeforeValidator(_time_of_day)]
 TimesOfDay = Annotated[list[TimeOfDay], Field(min_length=1, max_length=1440)]
@@ -70,7 +75,7 @@ class Holidays(_Strict):
 class _Bounded(_Strict):
     timezone: str | None = Field(None, max_length=64)
     starts_at: LocalTime | None = None
-    ends_at: LocalTime | None = None
+    ends_at: Annotated[LocalTime, BeforeValidator(_whole_last_day)] | None = None
     holidays: Holidays | None = None
 
 

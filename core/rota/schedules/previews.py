@@ -18,7 +18,7 @@ class Preview(BaseModel):
     description: str | None = None
     next: list[datetime] = []
     runs_per_week: float | None = None
-    # Only for a sentence: its words apart from the time, and why no schedule was read, if none was.
+    # Only for a sentence: its words apart from the time, and what was unclear or assumed.
     instruction: str | None = None
     note: str | None = None
 
@@ -38,12 +38,12 @@ def preview(
     if not FIRST_YEAR <= now.year <= LAST_YEAR:
         raise ScheduleError(f"A preview starts in a year from {FIRST_YEAR} to {LAST_YEAR}.")
     now = now if now.tzinfo else now.replace(tzinfo=UTC)
-    instruction = None
+    instruction = note = None
     if text is not None:
         reading = read_sentence(text, zone, now)
         if reading.schedule is None:
             return Preview(instruction=reading.instruction, note=reading.note)
-        schedule, instruction = reading.schedule, reading.instruction
+        schedule, instruction, note = reading.schedule, reading.instruction, reading.note
     settled = settle(read_schedule(schedule), zone, now)
     check(settled, now, min_interval_seconds)
     return Preview(
@@ -52,4 +52,5 @@ def preview(
         next=list(islice(times_after(settled, now), count)),
         runs_per_week=runs_per_week(settled, now),
         instruction=instruction,
+        note=note,
     )

@@ -145,7 +145,7 @@ def _days_of_year(
     # Given MO and 1FR together, dateutil wants a day to be both. RFC 5545 wants either.
     plain = [rrule.weekday(day) for day, nth in weekdays or [(n, 0) for n in range(7)] if not nth]
     numbered = [rrule.weekday(day, nth) for day, nth in weekdays if nth]
-    days = set()
+    days: set[date] = set()
     for by_weekday in filter(None, (plain, numbered)):
         # An interval that steps past the calendar's end is the only thing that stops the search.
         one_year = rrule.rrule(

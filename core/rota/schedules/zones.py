@@ -23,7 +23,8 @@ _EPOCH = date(1970, 1, 1).toordinal()
 
 
 @cache
-def _names() -> dict[str, str]:
+def zone_names() -> dict[str, str]:
+    """Every zone, by its name in lower case."""
     names = resources.files("tzdata").joinpath("zones").read_text().split()
     return {name.lower(): name for name in names if name != "Factory"}
 
@@ -31,11 +32,11 @@ def _names() -> dict[str, str]:
 def zone_named(name: str) -> ZoneInfo:
     """The IANA zone of this name, in any letter case. Its `key` is the proper spelling."""
     typed = name.strip().lower().replace(" ", "_")
-    if typed in _names():
-        return ZoneInfo(_names()[typed])
-    near = [known for known in _names() if known.endswith(f"/{typed}")]
-    near = near or difflib.get_close_matches(typed[:64], _names(), n=1, cutoff=0.8)
-    hint = f"Did you mean {_names()[near[0]]}?" if near else "Use a name such as Europe/Berlin."
+    if typed in zone_names():
+        return ZoneInfo(zone_names()[typed])
+    near = [known for known in zone_names() if known.endswith(f"/{typed}")]
+    near = near or difflib.get_close_matches(typed[:64], zone_names(), n=1, cutoff=0.8)
+    hint = f"Did you mean {zone_names()[near[0]]}?" if near else "Use a name such as Europe/Berlin."
     raise ScheduleError(f"“{name}” is not a time zone. {hint}", "timezone")
 
 

@@ -1,17 +1,5 @@
-"""Plain English to a schedule and an instruction."""
+"""Plain English to a schedule and an instruction, by rule and with no model."""
 
-from dataclasses import dataclass
-from datetime import datetime
+from rota.schedules.sentences.reading import Reading, read_sentence
 
-from rota.schedules.kinds import Schedule
-
-
-@dataclass(frozen=True)
-class Reading:
-    schedule: Schedule | None
-    instruction: str
-    note: str | None = None
-
-
-def read_sentence(text: str, zone: str, now: datetime) -> Reading:
-    return Reading(None, text.strip())
+__all__ = ["Reading", "read_sentence"]
