@@ -61,7 +61,7 @@ def test_the_next_times(schedule, times):
         (cron("0 9 * * *", ends_at="2027-06-03T09:00"), 3),
         (cron("0 9 * * *", ends_at="2027-06-03T08:59"), 2),
         (cron("0 9 * * *", ends_at="9999-12-31", timezone="America/Adak"), 200),
-        (cron("0 0 29 2 *"), 200),
+        (cron("0 0 29 2 *"), 72),
         ({"kind": "once", "at": "2027-06-04T16:00"}, 1),
     ],
 )

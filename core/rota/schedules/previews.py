@@ -1,7 +1,7 @@
 """A schedule, or a sentence, read back with its next times."""
 
 from datetime import UTC, datetime
-from itertools import islice
+from itertools import islice, takewhile
 
 from pydantic import BaseModel
 
@@ -11,6 +11,9 @@ from rota.schedules.errors import ScheduleError
 from rota.schedules.kinds import Schedule
 from rota.schedules.sentences import read_sentence
 from rota.schedules.times import runs_per_week, times_after
+
+# Two hundred times of a schedule that comes once in decades would take seconds to find.
+_YEARS_SHOWN = 300
 
 
 class Preview(BaseModel):
@@ -46,10 +49,11 @@ def preview(
         schedule, instruction, note = reading.schedule, reading.instruction, reading.note
     settled = settle(read_schedule(schedule), zone, now)
     check(settled, now, min_interval_seconds)
+    times = takewhile(lambda time: time.year <= now.year + _YEARS_SHOWN, times_after(settled, now))
     return Preview(
         schedule=settled,
         description=describe(settled, now),
-        next=list(islice(times_after(settled, now), count)),
+        next=list(islice(times, count)),
         runs_per_week=runs_per_week(settled, now),
         instruction=instruction,
         note=note,
