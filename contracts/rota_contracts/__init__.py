@@ -1,1 +1,59 @@
-"""Rota's events."""
+"""Rota's events: models, subjects and streams. Needs only pydantic."""
+
+from rota_contracts.data import (
+    ApprovalData,
+    ConnectionData,
+    Data,
+    FinishedRunData,
+    RoutineData,
+    RunData,
+    TriggerData,
+)
+from rota_contracts.events import (
+    EVENT_TYPES,
+    AnyEvent,
+    ApprovalDecided,
+    ApprovalRequested,
+    ConnectionFailed,
+    Event,
+    RoutineChanged,
+    RoutinePaused,
+    RunFinished,
+    RunStarted,
+    RunStopRequested,
+    RunWaiting,
+    TriggerAccepted,
+    WorkReady,
+    parse,
+)
+from rota_contracts.streams import EVENTS, STREAMS, TRIGGERS, WORK, Stream
+
+__all__ = [
+    "EVENTS",
+    "EVENT_TYPES",
+    "STREAMS",
+    "TRIGGERS",
+    "WORK",
+    "AnyEvent",
+    "ApprovalData",
+    "ApprovalDecided",
+    "ApprovalRequested",
+    "ConnectionData",
+    "ConnectionFailed",
+    "Data",
+    "Event",
+    "FinishedRunData",
+    "RoutineChanged",
+    "RoutineData",
+    "RoutinePaused",
+    "RunData",
+    "RunFinished",
+    "RunStarted",
+    "RunStopRequested",
+    "RunWaiting",
+    "Stream",
+    "TriggerAccepted",
+    "TriggerData",
+    "WorkReady",
+    "parse",
+]

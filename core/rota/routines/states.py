@@ -1,0 +1,101 @@
+"""A routine's state, and all that follows when it or its settings change.
+
+Lock in this order: the routine, its due time, its intake.
+"""
+
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import select, update
+
+from rota import queues, schedules
+from rota.db import Row, Transaction
+from rota.ids import new_id
+from rota.routines.config import LoopStart, PausedReason, RoutineConfig, ScheduleStart, State
+from rota.tables import due_times, routine_changes, routines
+from rota_contracts import RoutineChanged, RoutineData, RoutinePaused
+
+TIMED_KINDS = ("schedule", "loop")
+
+
+async def lock(tx: Transaction, routine_id: str) -> Row | None:
+    """The routine, unless it is deleted."""
+    query = select(routines).where(routines.c.id == routine_id, routines.c.deleted_at.is_(None))
+    return await tx.row(query.with_for_update(key_share=True))
+
+
+def keeps_triggers(routine: Row) -> bool:
+    """Whether triggers are accepted and wait for the resume: nobody chose this pause."""
+    return routine.paused_reason not in (None, "by_member") and routine.kind not in TIMED_KINDS
+
+
+async def pause(tx: Transaction, routine: Row, reason: PausedReason) -> Row:
+    skips = reason == "by_member" or routine.kind in TIMED_KINDS
+    columns = {"skips_until": tx.now} if skips else {}
+    routine = await _enter(tx, routine, "paused", paused_reason=reason, **columns)
+    tx.announce(RoutinePaused, _data(routine))
+    return routine
+
+
+async def activate(tx: Transaction, routine: Row) -> Row:
+    """Resume, or activate a draft. It starts from now, and makes up no due times."""
+    state = await reschedule(tx, routine, "active")
+    return await _enter(tx, routine, state, failures=0)
+
+
+async def end(tx: Transaction, routine: Row, *, skip_queued: bool = False) -> Row:
+    columns = {"skips_until": tx.now} if skip_queued else {}
+    return await _enter(tx, routine, "ended", **columns)
+
+
+async def reschedule(tx: Transaction, routine: Row, state: State) -> State:
+    """Set the next due time from now. Returns the state, or `ended` if no time is left."""
+    if routine.kind not in TIMED_KINDS:
+        return state
+    due = _first_due(routine, tx.now) if state == "active" else None
+    tx.change(due_times, routine.id, next_due_at=due)
+    return "ended" if state == "active" and due is None else state
+
+
+def changed(tx: Transaction, routine: Row) -> None:
+    """Record and announce the routine as it now is."""
+    tx.add(
+        routine_changes,
+        id=new_id("chg"),
+        routine_id=routine.id,
+        state=routine.state,
+        paused_reason=routine.paused_reason,
+        revision_id=routine.revision_id,
+    )
+    tx.announce(RoutineChanged, _data(routine))
+    queues.wake(tx, routine.account_id, routine.id)
+
+
+async def _enter(tx: Transaction, routine: Row, state: State, **columns: Any) -> Row:
+    statement = update(routines).where(routines.c.id == routine.id).returning(routines)
+    routine = await tx.row(statement.values({"state": state, "paused_reason": None, **columns}))
+    if state != "active":
+        await reschedule(tx, routine, state)
+    changed(tx, routine)
+    return routine
+
+
+def _first_due(routine: Row, now: datetime) -> datetime | None:
+    start = RoutineConfig.model_validate(routine.config).start
+    if isinstance(start, LoopStart):
+        return now
+    assert isinstance(start, ScheduleStart)
+    return schedules.next_time(start.schedule, now)
+
+
+def _data(routine: Row) -> RoutineData:
+    return RoutineData(
+        account_id=routine.account_id,
+        routine_id=routine.id,
+        routine_name=routine.name,
+        kind=routine.kind,
+        version=routine.version,
+        state=routine.state,
+        paused_reason=routine.paused_reason,
+        deleted=routine.deleted_at is not None,
+    )

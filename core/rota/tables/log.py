@@ -1,0 +1,38 @@
+"""The event log, what is still to be published or handled, and which services were up."""
+
+from sqlalchemy import Column, Index, LargeBinary, Table, Text
+from sqlalchemy.dialects.postgresql import ARRAY
+
+from rota.tables.columns import HOT, PASSING, Id, key, metadata, required, stamp
+
+events = Table(
+    "events",
+    metadata,
+    key(),
+    required("account_id", Id),
+    required("type"),
+    required("body", LargeBinary),  # The CloudEvent, as published.
+    Column("traceparent", Text),
+    Index(None, "account_id", "id"),
+)
+
+# One row for each transaction whose events the bus has not acknowledged.
+outbox = Table(
+    "outbox", metadata, key(), required("event_ids", ARRAY(Text)), stamp("tried_at"), **PASSING
+)
+
+dead_letters = Table(
+    "dead_letters",
+    metadata,
+    key(),
+    required("consumer"),
+    required("subject"),
+    required("body", LargeBinary),
+    required("error"),
+    stamp(),
+)
+
+# One row for each unbroken stretch in which a process could reach Postgres.
+presences = Table(
+    "presences", metadata, key(), required("service"), stamp("since"), stamp("seen_at"), **HOT
+)

@@ -1,0 +1,15 @@
+"""Due times."""
+
+from sqlalchemy import Column, Index, Table, text
+
+from rota.tables.columns import Instant, counter, key, metadata
+
+# One row for each schedule or loop. `next_due_at` is null while nothing is due.
+due_times = Table(
+    "due_times",
+    metadata,
+    key("routine_id"),
+    Column("next_due_at", Instant),
+    counter("fired"),
+    Index(None, "next_due_at", postgresql_where=text("next_due_at IS NOT NULL")),
+)

@@ -1,0 +1,7 @@
+"""The mailwatch service."""
+
+from rota.service import Service
+
+
+async def serve(service: Service) -> None:
+    await service.work()
