@@ -75,6 +75,11 @@ class DataDir:
             time.sleep(0.1)
 
 
+def secret_keys(kept: dict[str, Any]) -> str:
+    """A chosen key comes first and encrypts. Ours follows, to read what was stored before it."""
+    return ",".join(filter(None, [os.environ.get("ROTA_SECRET_KEY"), kept["secret_key"]]))
+
+
 def read(path: Path) -> dict[str, Any]:
     """Return the file's content, or nothing if there is no such file."""
     try:

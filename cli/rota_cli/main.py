@@ -4,7 +4,19 @@ import sys
 
 import typer
 
-from rota_cli.commands import server
+from rota_cli import output
+from rota_cli.commands import (
+    agents,
+    approvals,
+    connections,
+    events,
+    operating,
+    routines,
+    running,
+    runs,
+    server,
+    triggers,
+)
 from rota_cli.failure import Failure
 
 app = typer.Typer(
@@ -16,11 +28,27 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-app.add_typer(server.app)
+for commands in (
+    server.app,
+    running.app,
+    routines.app,
+    runs.app,
+    triggers.app,
+    approvals.app,
+    approvals.grants,
+    agents.app,
+    agents.skills,
+    connections.app,
+    events.app,
+    operating.app,
+    operating.letters,
+):
+    app.add_typer(commands)
 
 
 def main() -> None:
     try:
         app(prog_name="rota")
     except Failure as failure:
-        sys.exit(f"rota: {failure}")
+        output.note(f"rota: {failure}")
+        sys.exit(1)

@@ -1,4 +1,4 @@
-"""Commands that run Rota: up, serve, migrate and bootstrap."""
+"""rota up and rota serve"""
 
 import os
 import shlex
@@ -33,7 +33,7 @@ def up(
         typer.Option(metavar="NAME=N", help="Run N replicas of a service. May be repeated."),
     ] = None,
 ) -> None:
-    """Run all of Rota on this machine, with its own Postgres and NATS."""
+    """Run all of Rota here, Postgres and NATS included."""
     from rota_cli.supervisor import stack
 
     data = DataDir.at(data_dir)
@@ -89,14 +89,9 @@ def serve(name: Annotated[ServiceName, typer.Argument(help="The service.")]) -> 
     from importlib import import_module
 
     from rota import service
+    from rota.problems import CannotStart
 
-    service.run(name, import_module(f"rota_{name}.main").serve)
-
-
-@app.command()
-def migrate() -> None:
-    """Create or upgrade the tables and streams."""
-    from rota_cli import operations
-
-    operations.migrate(operations.load_settings())
-    print("The tables and streams are up to date.")
+    try:
+        service.run(name, import_module(f"rota_{name}.main").serve)
+    except CannotStart as fault:
+        raise Failure(f"{name}: {fault}") from fault

@@ -12,7 +12,9 @@ def main() -> None:
     try:
         settings = operations.load_settings()
         operations.migrate(settings)
-        answer = operations.first_account(settings, token=known["token"])
+        answer = operations.in_transaction(
+            settings, lambda tx: operations.first_account(tx, known["token"])
+        )
     except Failure as failure:
         answer = {"failure": str(failure)}
     print(json.dumps(answer))

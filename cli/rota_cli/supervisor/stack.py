@@ -1,6 +1,5 @@
 """`rota up`: the servers, then the schema and the first account, then the services."""
 
-import base64
 import json
 import os
 import secrets
@@ -122,7 +121,7 @@ def _kept_secrets(data: DataDir) -> Info:
                 "without it. Restore it, or choose another --data-dir."
             )
         kept = {
-            "secret_key": base64.urlsafe_b64encode(secrets.token_bytes(32)).decode(),
+            "secret_key": secrets.token_urlsafe(32),
             "operator_token": secrets.token_urlsafe(32),
             "postgres": {"password": secrets.token_hex(24), "port": None},
             "nats": {"password": secrets.token_hex(24), "port": None},
@@ -138,17 +137,13 @@ def _environment(kept: Info, urls: dict[str, str]) -> dict[str, str]:
         "ROTA_OPERATOR_TOKEN": kept["operator_token"],
         "ROTA_PUBLIC_URL": urls["api"],
         "ROTA_HOOKS_URL": urls["ingress"],
+        "ROTA_LOG_FORMAT": "text" if sys.stderr.isatty() else "json",
     }
     environment = {"ROTA_EGRESS_ALLOW": "127.0.0.0/8,::1/128", **os.environ}
     environment |= {name: value for name, value in defaults.items() if not environment.get(name)}
-    environment["ROTA_SECRET_KEY"] = secret_keys(kept)
+    environment["ROTA_SECRET_KEY"] = files.secret_keys(kept)
     environment["ROTA_HOST"] = ports.HOST
     return environment
-
-
-def secret_keys(kept: Info) -> str:
-    """A chosen key comes first and encrypts. Ours follows, to read what was stored before it."""
-    return ",".join(filter(None, [os.environ.get("ROTA_SECRET_KEY"), kept["secret_key"]]))
 
 
 def _prepare(environment: dict[str, str], token: str | None) -> Info:
