@@ -1,7 +1,5 @@
 """Registers the shared fixtures. docs/development.md lists them."""
 
-from importlib.util import find_spec
-
 from hypothesis import settings
 
 pytest_plugins = [
@@ -12,9 +10,8 @@ pytest_plugins = [
     "tests.support.model",
     "tests.support.mcp_server",
     "tests.support.stack",
+    "tests.support.world",
 ]
-if find_spec("tests.support.world"):
-    pytest_plugins.append("tests.support.world")
 
 # The same examples on every run, and no verdict that depends on how busy the machine is.
 settings.register_profile(

@@ -13,9 +13,9 @@ from sqlalchemy import select
 from sqlalchemy.exc import DBAPIError
 from tzlocal import get_localzone_name
 
-from rota import accounts, bus, migrations, tables
+from rota import accounts, bus, migrations, sign_in, tables
 from rota import settings as environment
-from rota.db import Database, Row, Transaction, Unavailable
+from rota.db import Database, Transaction, Unavailable
 from rota.problems import CannotStart
 from rota.schedules import ScheduleError, zone_named
 from rota.secrets import WrongKey, hashed
@@ -99,40 +99,26 @@ def migrate(settings: Settings) -> None:
 
 async def bootstrap(
     tx: Transaction, name: str | None = None, email: str | None = None, zone: str | None = None
-) -> accounts.NewAccount | None:
+) -> accounts.Bootstrapped:
     email = (email or os.environ.get("ROTA_OWNER_EMAIL") or "admin@rota.localhost").strip()
     if not re.fullmatch(r"[^@\s<>,]+@[^@\s<>,]+", email):
         raise Failure(f'"{email}" is not an email address.')
     zone = zone_named(zone).key if zone else _local_zone()
-    return await accounts.bootstrap(tx, name or "My team", email, zone)
+    return await accounts.bootstrap(tx, name=name or "My team", email=email, timezone=zone)
 
 
-async def first_admin(tx: Transaction) -> Row:
-    """The first account's longest-standing admin."""
-    members = tables.members.c
-    admin = await tx.row(
-        select(tables.members)
-        .where(members.role == "admin", members.removed_at.is_(None), ~members.is_service)
-        .order_by(members.account_id, members.id)
-        .limit(1)
-    )
-    if not admin:
-        raise Failure("There is no account yet: run `rota bootstrap`.")
-    return admin
-
-
-async def first_account(tx: Transaction, token: str | None) -> dict[str, Any]:
-    """For `rota up`: make the account if need be, and replace its token if that is gone."""
-    made = await bootstrap(tx)
-    admin = await first_admin(tx)
-    known = select(tables.tokens.c.id).where(
-        tables.tokens.c.hash == hashed(token or ""), tables.tokens.c.member_id == admin.id
-    )
-    if made:
-        token = made.token
-    elif not await tx.row(known):
-        _, token = accounts.issue_token(tx, admin, "rota up")
-    return {"token": token, "sign_in_url": tx.settings.public_url, "model": tx.settings.model}
+async def first_account(tx: Transaction, kept_token: str | None) -> dict[str, Any]:
+    """For `rota up`. A kept token that was revoked stays so, and another takes its place."""
+    admin, token = await bootstrap(tx)
+    tokens = tables.tokens.c
+    known = select(tokens.id).where(tokens.hash == hashed(kept_token or ""))
+    if not token and await tx.row(known.where(tokens.member_id == admin.id)):
+        token = kept_token
+    return {
+        "token": token or accounts.issue_token(tx, admin, "rota up")[1],
+        "sign_in_url": sign_in.link_for(tx, admin.id),
+        "model": tx.settings.model,
+    }
 
 
 def _local_zone() -> str:

@@ -75,7 +75,8 @@ class Dovecot:
             f"passdb {{\n driver = static\n args = password={PASSWORD}\n}}",
             # Only root may chroot. With no penalty socket, a wrong password slows no later login.
             "service anvil {\n chroot =\n unix_listener anvil-auth-penalty {\n mode = 0\n }\n}",
-            f"service imap-login {{\n chroot =\n inet_listener imap {{\n port = {self.port}\n }}\n}}",
+            "service imap-login {\n chroot =",
+            f"inet_listener imap {{\n port = {self.port}\n }}\n}}",
             self._more_config,
         ]
         (self.folder / "dovecot.conf").write_text("\n".join(lines) + "\n")

@@ -42,17 +42,39 @@ def bootstrap(
     from rota_cli import operations
 
     async def make(tx: "Transaction") -> dict[str, object]:
-        made = await operations.bootstrap(tx, name, email, timezone)
-        admin = await operations.first_admin(tx)
-        token = made.token if made else None
-        if new_token and not made:
+        admin, token = await operations.bootstrap(tx, name, email, timezone)
+        created = bool(token)
+        if new_token and not created:
             _, token = accounts.issue_token(tx, admin, "rota bootstrap")
-        return {"id": admin.account_id, "created": bool(made), "token": token}
+        return {"id": admin.account_id, "created": created, "token": token}
 
     first = operations.in_transaction(operations.load_settings(), make)
     told = "Made the first account" if first["created"] else "There is already a first account"
     shown = f"\nIts admin's token, shown only now: {first['token']}" if first["token"] else ""
     output.answer(first, as_json, f"{told}: {first['id']}{shown}")
+
+
+@app.command()
+def sign_in(
+    email: Annotated[
+        str | None, typer.Argument(help="The member's address. [default: the first admin's]")
+    ] = None,
+) -> None:
+    """Print a link that signs in to the console, once."""
+    from sqlalchemy import select
+
+    from rota.sign_in import link_for
+    from rota.tables import members
+    from rota_cli import operations
+
+    async def link(tx: "Transaction") -> str:
+        who = members.c.email == email.strip().lower() if email else members.c.role == "admin"
+        people = select(members.c.id).where(members.c.removed_at.is_(None), ~members.c.is_service)
+        if not (member_id := await tx.value(people.where(who).order_by(members.c.id).limit(1))):
+            raise Failure(f"No member has the address {email}." if email else "There is no account.")
+        return link_for(tx, member_id)
+
+    output.say(operations.in_transaction(operations.load_settings(), link))
 
 
 @app.command()

@@ -61,6 +61,7 @@ def _welcome(data: DataDir, info: dict[str, Any], first: dict[str, Any]) -> None
     print(
         "\nRota is ready. Ctrl-C stops it.\n\n"
         f"  Sign in   {first['sign_in_url']}\n"
+        "            (works once; `rota sign-in` prints another)\n"
         f"  API       {info['api_url']}\n"
         f"  Webhooks  {info['hooks_url']}\n"
         f"  Model     {model}\n"

@@ -112,7 +112,7 @@ class _Reader:
             return text
         if field in _WORDED and (cut := _CUT_BY_COMMENT.match(self._text, event.end_mark.index)):
             raise Failure(
-                f'{self._file}:{event.end_mark.line + 1}: YAML drops everything from "{cut[1]}" on. '
+                f'{self._file}:{event.end_mark.line + 1}: YAML drops the text from "{cut[1]}" on. '
                 "Put the text in quotes, or start a comment with # and a space."
             )
         return None if text in _NULLS else text

@@ -33,8 +33,7 @@ _Dumper.add_representer(list, _items)
 
 
 def to_yaml(manifest: dict[str, Any]) -> str:
-    text = yaml.dump(_escaped(manifest), Dumper=_Dumper, sort_keys=False, allow_unicode=True)
-    return text
+    return yaml.dump(_escaped(manifest), Dumper=_Dumper, sort_keys=False, allow_unicode=True)
 
 
 def _escaped(value: Any, field: str = "") -> Any:

@@ -16,7 +16,7 @@ from rota_cli.supervisor import watchdog
 # Long enough for Postgres to replay its log after a crash on a slow disk.
 READY_SECONDS = 180
 # Long enough for a runner to hand its runs over.
-GRACE_SECONDS = 15
+GRACE_SECONDS = 25
 TRIES_AT_START = 3
 # A child that lived this long was not failing to start, and is replaced at once.
 STEADY_SECONDS = 5
