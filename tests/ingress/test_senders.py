@@ -68,14 +68,6 @@ def test_a_routine_can_name_its_own_delivery_id(expression, body, key):
     assert checked(body, delivery_id=expression).key == key
 
 
-def test_ids_that_postgres_could_not_index_stay_distinct():
-    ids = ["a\0", "a\0\0", "x" * 9000, "x" * 9001]
-
-    keys = {checked({"n": one}, delivery_id="body.n").key for one in ids}
-
-    assert len(keys) == 4 and all(key.isprintable() and len(key) < 100 for key in keys)
-
-
 def test_credentials_can_be_filtered_on_but_are_never_kept():
     names = "authorization cookie x-api-key apikey x-auth-token x-webhook-secret x-amz-signature"
     harmless = {"x-event-key": "repo:push", "x-author": "ann", "idempotency-key": "k"}
@@ -92,6 +84,6 @@ def test_credentials_can_be_filtered_on_but_are_never_kept():
     )
 
     stored = json.loads(result.input)
-    assert result.matches_filter and result.key.startswith("sha256:")
+    assert result.objection is None and result.key.startswith("sha256:")
     assert stored["headers"] == harmless | {"content-type": "application/json"}
     assert stored["query"] == {"env": "live"}

@@ -9,7 +9,6 @@ from pydantic import ValidationError
 from standardwebhooks import Webhook
 
 from rota.webhooks import Scheme, Verify
-from rota_ingress.checks import Checked
 from tests.ingress.calls import NOW, OLD_SECRET, SECRET, URL, WRONG_SECRET, checked, signed, verify
 
 every_scheme = pytest.mark.parametrize("scheme", get_args(Scheme))
@@ -29,7 +28,7 @@ def test_either_secret_of_a_rotation_passes_and_no_proof_is_kept(scheme):
 @every_scheme
 def test_a_wrong_secret_or_no_signature_is_refused(scheme):
     for call in (signed(scheme, WRONG_SECRET), ({"note": "unsigned"}, {})):
-        assert checked(*call, verify=verify(scheme)).reason == "bad_signature"
+        assert checked(*call, verify=verify(scheme)).objection.reason == "bad_signature"
 
 
 @pytest.mark.parametrize("scheme", sorted(set(get_args(Scheme)) - {"gitlab", "graph"}))
@@ -38,7 +37,7 @@ def test_a_changed_body_is_refused(scheme):
 
     refused = checked(body.replace(b"caf", b"cab"), headers, verify=verify(scheme))
 
-    assert refused.reason == "bad_signature"
+    assert refused.objection.reason == "bad_signature"
 
 
 @pytest.mark.parametrize("scheme", ["stripe", "slack", "zoom", "standard", "linear"])
@@ -46,7 +45,7 @@ def test_a_changed_body_is_refused(scheme):
 def test_a_signature_from_another_time_is_refused_as_such(scheme, age):
     refused = checked(*signed(scheme, SECRET, at=NOW - age), verify=verify(scheme))
 
-    assert refused.reason == "bad_signature" and "timestamp" in refused.message
+    assert refused.objection.reason == "bad_signature" and "timestamp" in refused.objection.message
 
 
 def test_twilio_may_sign_the_url_with_its_port():
@@ -60,16 +59,19 @@ def test_twilio_json_is_covered_by_the_hash_in_its_url():
     digest = hmac.digest(SECRET.encode(), url.encode(), "sha1")
     headers = {"x-twilio-signature": base64.b64encode(digest).decode()}
 
-    assert isinstance(checked(b"{}", headers, url=url, verify=verify("twilio")), Checked)
-    assert checked(b"[]", headers, url=url, verify=verify("twilio")).reason == "bad_signature"
+    assert checked(b"{}", headers, url=url, verify=verify("twilio")).objection is None
+    assert (
+        checked(b"[]", headers, url=url, verify=verify("twilio")).objection.reason
+        == "bad_signature"
+    )
 
 
 def test_every_graph_notification_must_carry_a_secret():
     def call(*states):
         return checked({"value": [{"clientState": s} for s in states]}, verify=verify("graph"))
 
-    assert isinstance(call(SECRET, OLD_SECRET), Checked)
-    assert call(SECRET, None).reason == call().reason == "bad_signature"
+    assert call(SECRET, OLD_SECRET).objection is None
+    assert call(SECRET, None).objection.reason == call().objection.reason == "bad_signature"
 
 
 def test_slack_is_answered_with_or_without_a_secret_but_never_on_a_wrong_one():
@@ -78,7 +80,7 @@ def test_slack_is_answered_with_or_without_a_secret_but_never_on_a_wrong_one():
 
     assert checked(event).body == b'{"challenge":"c1"}'
     assert checked(*good, verify=verify("slack")).body == b'{"challenge":"c1"}'
-    assert checked(*bad, verify=verify("slack")).reason == "bad_signature"
+    assert checked(*bad, verify=verify("slack")).objection.reason == "bad_signature"
 
 
 def test_zoom_is_answered_with_the_secret_it_used_and_nobody_else_gets_text_signed():
@@ -88,8 +90,8 @@ def test_zoom_is_answered_with_the_secret_it_used_and_nobody_else_gets_text_sign
 
     expected = hmac.digest(OLD_SECRET.encode(), b"t1", "sha256").hex()
     assert json.loads(answer.body) == {"plainToken": "t1", "encryptedToken": expected}
-    assert checked(event, verify=verify("zoom")).reason == "bad_signature"
-    assert "zoom scheme" in checked(event).message
+    assert checked(event, verify=verify("zoom")).objection.reason == "bad_signature"
+    assert "zoom scheme" in checked(event).objection.message
 
 
 def test_meta_is_answered_only_with_the_agreed_token():
@@ -99,15 +101,15 @@ def test_meta_is_answered_only_with_the_agreed_token():
 
     assert get("agreed").body == b"<b>"
     assert (b"x-content-type-options", b"nosniff") in get("agreed").headers
-    assert get("guessed").reason == "bad_signature"
+    assert get("guessed").objection.reason == "bad_signature"
 
 
 def test_graphs_validation_is_answered_but_never_swallows_an_event():
     url = URL + "?validationToken=a%2Bb+c"
 
     assert checked(url=url, verify=verify("graph")).body == b"a+b c"
-    assert isinstance(checked({"order": 1}, url=url), Checked)
-    assert checked(url=url, verify=verify("github")).reason == "bad_signature"
+    assert checked({"order": 1}, url=url).objection is None
+    assert checked(url=url, verify=verify("github")).objection.reason == "bad_signature"
 
 
 def test_a_standard_webhooks_challenge_is_answered_as_its_library_expects():

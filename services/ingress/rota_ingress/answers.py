@@ -5,15 +5,33 @@ from typing import NamedTuple
 
 import orjson
 
+from rota.triggers import Outcome
+
 Headers = tuple[tuple[bytes, bytes], ...]
 
 JSON: Headers = ((b"content-type", b"application/json"),)
+_STATUSES = {
+    "bad_signature": 401,
+    "too_large": 413,
+    "rate_limited": 429,
+    "queue_full": 429,
+    "paused": 503,
+}
 
 
 class Answer(NamedTuple):
     status: int
     headers: Headers
     body: bytes = b""
+
+
+def to_outcome(outcome: Outcome, expected: Answer | None) -> Answer:
+    """`expected` is what the sender wants in place of Rota's own 200."""
+    if outcome.verdict != "refused":
+        return expected or json(trigger_id=outcome.trigger_id, verdict=outcome.verdict)
+    assert outcome.reason and outcome.message
+    wait = [retry_after(outcome.retry_after)] if outcome.retry_after else []
+    return problem(_STATUSES[outcome.reason], outcome.reason, outcome.message, *wait)
 
 
 def json(**fields: object) -> Answer:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from rota.expressions import evaluate, holds
+from rota.triggers import MAX_HOPS, Objection
 from rota.webhooks import Verify
 from rota_ingress import bodies, exact_json
 from rota_ingress.answers import ONLY_POST, Answer
@@ -14,8 +15,10 @@ from rota_ingress.senders import handshakes, sender_of, signing_secret
 from rota_ingress.senders.sender import Sender
 from rota_ingress.senders.signatures import Unverified
 
-# A longer delivery ID is kept as its hash, since it goes into an index.
-MAX_KEY_LENGTH = 255
+_LOOP = Objection(
+    "filtered", "loop", f"Rota's own deliveries led to this call more than {MAX_HOPS} times over."
+)
+_UNMATCHED = Objection("filtered", "filter", "The call does not match the routine's filter.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,23 +33,22 @@ class Rules:
     """Text that must not be stored, whichever header it comes in."""
 
 
-class Refused(NamedTuple):
-    reason: str
-    message: str
-
-
 class Checked(NamedTuple):
-    key: str | None
-    input: bytes
-    matches_filter: bool
-    answer: Answer | None
+    """What is offered to the ledger."""
+
+    objection: Objection | None
+    input: bytes | None = None
+    key: str | None = None
+    hops: int = 0
+    answer: Answer | None = None
 
 
-def too_large(rules: Rules) -> Refused:
-    return Refused("too_large", f"The body is over the limit of {rules.body_bytes:,} bytes.")
+def too_large(rules: Rules) -> Checked:
+    message = f"The body is over the limit of {rules.body_bytes:,} bytes."
+    return Checked(Objection("refused", "too_large", message))
 
 
-def check(call: Call, rules: Rules) -> Checked | Refused | Answer:
+def check(call: Call, rules: Rules) -> Checked | Answer:
     """An Answer is a handshake's, or for a method that carries no event; neither is recorded."""
     data = call.raw
     if len(data) <= rules.body_bytes and (encoding := call.headers.get("content-encoding")):
@@ -63,7 +65,7 @@ def check(call: Call, rules: Rules) -> Checked | Refused | Answer:
         sender = sender_of(call, rules.verify)
         return sender.handshake(call, secret) or _read_event(call, sender, rules)
     except Unverified as cause:
-        return Refused("bad_signature", str(cause))
+        return Checked(Objection("refused", "bad_signature", str(cause)))
 
 
 def _read_event(call: Call, sender: Sender, rules: Rules) -> Checked:
@@ -84,10 +86,12 @@ def _read_event(call: Call, sender: Sender, rules: Rules) -> Checked:
         or sender.delivery_id(call)
         or call.headers.get("idempotency-key")
     )
-    if key and (len(key) > MAX_KEY_LENGTH or not key.isprintable()):
-        key = _hashed(key)
-    matches = rules.filter is None or holds(rules.filter, _with_credentials(kept, call))
-    return Checked(key or None, exact_json.dumps(kept), matches, sender.answer)
+    hops, objection = call.hops(), None
+    if hops > MAX_HOPS:
+        objection = _LOOP
+    elif rules.filter and not holds(rules.filter, _with_credentials(kept, call)):
+        objection = _UNMATCHED
+    return Checked(objection, exact_json.dumps(kept), key or None, hops, sender.answer)
 
 
 def _with_credentials(kept: dict[str, Any], call: Call) -> dict[str, Any]:

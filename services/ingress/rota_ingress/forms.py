@@ -26,7 +26,7 @@ def fields(encoded: str, charset: str = "") -> dict[str, Any]:
 
 def url_encoded(text: str, charset: str) -> dict[str, Any]:
     """Raises ValueError if the text is not a form."""
-    text = text.strip("\r\n")
+    text = text.strip(" \t\r\n")
     if text and not _STARTS_AS_A_FORM.match(text):
         raise ValueError("not a form")
     return fields(text, charset)

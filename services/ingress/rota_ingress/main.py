@@ -1,7 +1,9 @@
-"""The ingress service."""
+"""The ingress service: takes webhook calls, and answers once they are committed."""
 
 from rota.service import Service
+from rota_ingress.app import Ingress
+from rota_ingress.connections import BoundedProtocol
 
 
 async def serve(service: Service) -> None:
-    await service.work()
+    await service.listen(Ingress(service.db), http=BoundedProtocol, interface="asgi3")
