@@ -34,7 +34,14 @@ KINDS = {
         "authorization",
         "reasoning_effort",
     ),
-    "openai": ("openai", "gpt-6.1-sol", wire.openai_response, "/responses", "authorization", '"effort"'),
+    "openai": (
+        "openai",
+        "gpt-6.1-sol",
+        wire.openai_response,
+        "/responses",
+        "authorization",
+        '"effort"',
+    ),
     "anthropic": (
         "anthropic",
         "claude-sonnet-5-5",

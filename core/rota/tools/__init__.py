@@ -4,7 +4,6 @@ from rota.tools.servers import ToolServers
 from rota.tools.tool import (
     Answer,
     CredentialRefused,
-    Effect,
     InDoubt,
     NotSent,
     Tool,
@@ -15,7 +14,6 @@ from rota.tools.tool import (
 __all__ = [
     "Answer",
     "CredentialRefused",
-    "Effect",
     "InDoubt",
     "NotSent",
     "Tool",

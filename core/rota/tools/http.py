@@ -25,7 +25,8 @@ def list_tools(source: ToolSource) -> list[Tool]:
     return [
         source.tool(
             method,
-            f"Send a {method.upper()} request to the {source.name} API at {base}.",
+            f"Send a {method.upper()} request to the {source.name} API at {base}."
+            + (f" {source.description}" if method == "get" else ""),
             {
                 "type": "object",
                 "properties": _PATH if method == "get" else _PATH | _BODY,

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from rota.egress import Egress
 from rota.tools import http
 from rota.tools.results import shortened, without_secrets
-from rota.tools.tool import CALL_SECONDS, Answer, Tool, ToolSource
+from rota.tools.tool import CALL_SECONDS, Answer, Tool, ToolSource, fault_in
 
 if TYPE_CHECKING:
     from rota.tools.mcp import Session
@@ -64,7 +64,7 @@ class ToolServers:
         hops: int = 1,
     ) -> Answer:
         """Call a listed tool. `release` the caller when it has made its last call."""
-        if fault := tool.fault(arguments):
+        if fault := fault_in(arguments, tool.parameters):
             return Answer(fault, failed=True)
         if source.kind == "http":
             answer = await http.call(self._http, source, tool.remote_name, arguments, hops)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import Any, Literal
 
-Effect = Literal["read", "write", "spend"]
+from rota.connections import Effect, HttpConnection, McpConnection
 
 CALL_SECONDS = 120.0
 # The shortest limit among the model providers.
@@ -23,21 +23,29 @@ class Tool:
     effect: Effect
     remote_name: str = ""
 
-    def fault(self, arguments: dict[str, Any]) -> str | None:
-        """What is plainly wrong with a call, so that nobody is asked to approve it.
 
-        The rest of the schema is its server's to check: a pattern in it could stall this process.
-        """
-        required, properties = self.parameters.get("required"), self.parameters.get("properties")
-        for name in required if isinstance(required, list) else ():
-            if str(name) not in arguments:
-                return f"The argument {name} is missing."
-        for name, schema in properties.items() if isinstance(properties, dict) else ():
-            kind = str(schema.get("type")) if isinstance(schema, dict) else ""
-            value = arguments.get(name)
-            if value is not None and not isinstance(value, _JSON_TYPES.get(kind, object)):
-                return f"The argument {name} must be a JSON {kind}."
-        return None
+def tool_name(connection: str, remote: str) -> str:
+    name = re.sub(r"[^A-Za-z0-9_-]", "_", f"{connection}_{remote}")
+    if len(name) <= NAME_LENGTH:
+        return name
+    return f"{name[: NAME_LENGTH - 9]}_{sha256(name.encode()).hexdigest()[:8]}"
+
+
+def fault_in(arguments: dict[str, Any], parameters: dict[str, Any]) -> str | None:
+    """What is plainly wrong with a call, so that nobody is asked to approve it.
+
+    The rest of the schema is its server's to check: a pattern in it could stall this process.
+    """
+    required, properties = parameters.get("required"), parameters.get("properties")
+    for name in required if isinstance(required, list) else ():
+        if str(name) not in arguments:
+            return f"The argument {name} is missing."
+    for name, schema in properties.items() if isinstance(properties, dict) else ():
+        kind = str(schema.get("type")) if isinstance(schema, dict) else ""
+        value = arguments.get(name)
+        if value is not None and not isinstance(value, _JSON_TYPES.get(kind, object)):
+            return f"The argument {name} must be a JSON {kind}."
+    return None
 
 
 @dataclass(frozen=True)
@@ -50,12 +58,18 @@ class ToolSource:
     url: str = field(repr=False)
     headers: tuple[tuple[str, str], ...] = field(default=(), repr=False)
     effects: tuple[tuple[str, Effect], ...] = ()
+    description: str = ""
+
+    @classmethod
+    def of(cls, connection_id: str, config: McpConnection | HttpConnection) -> "ToolSource":
+        url, about = (
+            (config.url, "") if config.kind == "mcp" else (config.base_url, config.description)
+        )
+        headers, effects = tuple(config.headers.items()), tuple(config.effects.items())
+        return cls(connection_id, config.kind, config.name, url, headers, effects, about)
 
     def tool(self, remote: str, description: str, parameters: dict[str, Any], read: bool) -> Tool:
-        name = re.sub(r"[^A-Za-z0-9_-]", "_", f"{self.name}_{remote}")
-        if len(name) > NAME_LENGTH:
-            name = f"{name[: NAME_LENGTH - 9]}_{sha256(name.encode()).hexdigest()[:8]}"
-        effects = dict(self.effects)
+        name, effects = tool_name(self.name, remote), dict(self.effects)
         effect = effects.get(remote) or effects.get(name) or ("read" if read else "write")
         return Tool(name, description, parameters, effect, remote)
 
