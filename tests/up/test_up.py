@@ -9,7 +9,7 @@ import httpx
 import psutil
 import pytest
 
-from rota_cli.commands.server import SERVICES
+from rota_cli.serving import SERVICES
 from rota_cli.embedded.ports import HOST, free_port
 from tests.support.client import Client
 from tests.support.stack import ROTA, Stack, clean_environment

@@ -71,7 +71,7 @@ def sign_in(
         who = members.c.email == email.strip().lower() if email else members.c.role == "admin"
         people = select(members.c.id).where(members.c.removed_at.is_(None), ~members.c.is_service)
         if not (member_id := await tx.value(people.where(who).order_by(members.c.id).limit(1))):
-            raise Failure(f"No member has the address {email}." if email else "There is no account.")
+            raise Failure(f"No member has the address {email}." if email else "No account yet.")
         return link_for(tx, member_id)
 
     output.say(operations.in_transaction(operations.load_settings(), link))

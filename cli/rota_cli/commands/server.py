@@ -9,11 +9,11 @@ from typing import Annotated, Any, Literal, get_args
 
 import typer
 
+from rota_cli import serving
 from rota_cli.data_dir import DataDir, usual_path
 from rota_cli.failure import Failure
+from rota_cli.serving import SERVICES, ServiceName
 
-ServiceName = Literal["api", "scheduler", "ingress", "mailwatch", "runner", "notifier"]
-SERVICES = get_args(ServiceName)
 MOST_REPLICAS = 16
 
 app = typer.Typer()
@@ -87,12 +87,4 @@ def _as_typed(data: DataDir) -> str:
 @app.command()
 def serve(name: Annotated[ServiceName, typer.Argument(help="The service.")]) -> None:
     """Run one service, set up by ROTA_* variables."""
-    from importlib import import_module
-
-    from rota import service
-    from rota.problems import CannotStart
-
-    try:
-        service.run(name, import_module(f"rota_{name}.main").serve)
-    except CannotStart as fault:
-        raise Failure(f"{name}: {fault}") from fault
+    serving.serve(name)
