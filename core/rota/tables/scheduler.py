@@ -1,4 +1,4 @@
-"""Due times."""
+"""Due times, and purges under way."""
 
 from sqlalchemy import Column, Index, Table, text
 
@@ -13,3 +13,6 @@ due_times = Table(
     counter("fired"),
     Index(None, "next_due_at", postgresql_where=text("next_due_at IS NOT NULL")),
 )
+
+# Deleted routines whose history is still to be removed.
+purges = Table("purges", metadata, key("routine_id"))
