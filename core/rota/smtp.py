@@ -1,0 +1,237 @@
+"""Composing mail and sending it. Nothing here retries, and each error says whether it went."""
+
+import asyncio
+import re
+import socket
+import ssl
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, suppress
+from datetime import UTC, datetime
+from email import policy
+from email.errors import MessageError
+from email.headerregistry import Address
+from email.message import EmailMessage
+from functools import cache
+from hashlib import sha256
+from urllib.parse import unquote, urlsplit
+
+from aiosmtplib import SMTP, SMTPAuthenticationError, SMTPException, SMTPResponseException
+
+from rota.egress import AddressNotAllowed, Egress
+from rota.text import storable
+from rota.tools import CredentialRefused, InDoubt, NotSent
+
+PORTS = {"smtp": 25, "smtp+starttls": 587, "smtps": 465}
+CONNECT_SECONDS = 10
+COMMAND_SECONDS = 60
+_SUBJECT_CHARACTERS = 250
+
+# Seven-bit bodies pass through every server.
+_POLICY = policy.SMTP.clone(cte_type="7bit")
+_BREAKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
+_ATOM = r"[^\s\x00-\x1f\x7f-\x9f()<>\[\]:;@\\,.\"]+"
+_MAILBOX = re.compile(
+    r'(?:"(?P<quoted>[^"]*)" ?|(?P<name>[^<>@"]*))<(?P<inner>[^<>]+)>|(?P<bare>[^<>]+)'
+)
+_ADDRESS = re.compile(rf"({_ATOM}(?:\.{_ATOM})*)@([\w-]+(?:\.[\w-]+)*)")
+
+
+class Unreachable(NotSent):
+    """The server takes no mail at all just now."""
+
+
+class Deferred(NotSent):
+    """The server put this mail off, and may take it later."""
+
+
+class Refused(NotSent):
+    """This mail will never be taken."""
+
+
+def address(text: str) -> Address:
+    """Exactly one `ann@example.com` or `Ann <ann@example.com>`, or else Refused."""
+    mailbox = _MAILBOX.fullmatch(one_line(text)) if len(text) <= 500 else None
+    found = mailbox and _ADDRESS.fullmatch((mailbox["inner"] or mailbox["bare"]).strip())
+    if mailbox and found and "=?" not in found[0]:
+        with suppress(ValueError, MessageError):
+            name = (mailbox["quoted"] or mailbox["name"] or "").strip()
+            return Address(name, found[1], found[2].encode("idna").decode())
+    raise Refused(f"{one_line(text)[:100]!r} is not one email address.")
+
+
+def one_line(text: str) -> str:
+    return _BREAKS.sub(" ", storable(text)).strip()
+
+
+def compose(
+    *,
+    sender: str,
+    to: str,
+    subject: str,
+    text: str,
+    html: str | None = None,
+    seed: str,
+    hops: int,
+    headers: Mapping[str, str] | None = None,
+) -> EmailMessage:
+    """The same `seed` gives the same Message-ID. `headers` are added, or replace the usual ones."""
+    origin, message = address(sender), EmailMessage(_POLICY)
+    message["From"], message["To"] = _shown(origin), _shown(address(to))
+    message["Subject"] = _literal(one_line(subject)[:_SUBJECT_CHARACTERS])
+    message["Date"] = datetime.now(UTC)
+    usual = {
+        "Message-ID": f"<rota.{sha256(seed.encode()).hexdigest()[:32]}@{origin.domain}>",
+        "Auto-Submitted": "auto-generated",
+        "X-Auto-Response-Suppress": "All",
+        "Rota-Hops": str(hops),
+    }
+    for name, value in (usual | dict(headers or {})).items():
+        # Raw, with one word to a line, so that a long Message-ID stays as it is.
+        words = one_line(value).encode("ascii", "replace").decode().split()
+        message.set_raw(name, "\n ".join(word[:900] for word in words))
+    message.set_content(storable(text), cte="quoted-printable")
+    if html:
+        message.add_alternative(storable(html), subtype="html", cte="quoted-printable")
+    message.policy = _POLICY.clone(refold_source="none")
+    return message
+
+
+def _literal(text: str) -> str:
+    """The email package decodes `=?...?=` in what it is given, line breaks included."""
+    return text.replace("=?", "= ?")
+
+
+def _shown(mailbox: Address) -> Address:
+    return Address(_literal(mailbox.display_name), mailbox.username, mailbox.domain)
+
+
+class Session:
+    """A connection to a server. After Deferred or Refused it can still take other mail."""
+
+    def __init__(self, client: SMTP, password: str) -> None:
+        self._client, self._password = client, password
+
+    async def send(self, message: EmailMessage) -> None:
+        client = self._client
+        sender, to = (message[name].addresses[0].addr_spec for name in ("From", "To"))
+        is_ascii = (sender + to).isascii()
+        if not (is_ascii or client.supports_extension("smtputf8")):
+            raise Refused("The mail server takes only addresses in ASCII.")
+        content = message.as_bytes(policy=message.policy.clone(utf8=not is_ascii))
+        try:
+            await client.mail(sender, options=[] if is_ascii else ["SMTPUTF8"], encoding="utf-8")
+        except (SMTPException, OSError) as error:
+            raise _unreachable(error, self._password) from None
+        is_under_way = False
+        try:
+            await client.rcpt(to, encoding="utf-8")
+            is_under_way = True
+            await client.data(content)
+        except (SMTPException, OSError) as error:
+            if isinstance(error, SMTPResponseException) and 400 <= error.code < 600:
+                with suppress(SMTPException, OSError):
+                    await client.rset()
+                answer = _answer(error, self._password)
+                if error.code < 500:
+                    raise Deferred(f"The mail server put the mail off: {answer}") from None
+                # 530 asks for a login, which is the set-up's fault and not this mail's.
+                if error.code != 530:
+                    raise Refused(f"The mail server refused the mail: {answer}") from None
+            elif is_under_way:
+                raise InDoubt("The mail server did not say whether it took the mail.") from None
+            raise _unreachable(error, self._password) from None
+
+
+@asynccontextmanager
+async def connect(
+    url: str,
+    *,
+    egress: Egress | None = None,
+    verify_tls: bool = True,
+    oauth: tuple[str, str] | None = None,
+    name: str = "The mail server",
+) -> AsyncIterator[Session]:
+    """Give `egress` for a member's server. `oauth` is a user and an access token, for XOAUTH2."""
+    try:
+        parts = urlsplit(url.strip())
+        host, port = parts.hostname or "", parts.port or PORTS[parts.scheme]
+    except (ValueError, KeyError):
+        host = ""
+    if not host or parts.scheme not in PORTS:
+        raise Unreachable("The mail server's URL is not smtp://, smtp+starttls:// or smtps://HOST.")
+    user, password = oauth or (unquote(parts.username or ""), unquote(parts.password or ""))
+    # A login over smtp:// is still encrypted if the server offers that.
+    start_tls = {"smtp": None if user else False, "smtp+starttls": True, "smtps": False}
+    client = SMTP(
+        hostname=host,
+        use_tls=parts.scheme == "smtps",
+        start_tls=start_tls[parts.scheme],
+        tls_context=_tls(verify_tls),
+        local_hostname=socket.gethostname(),
+        timeout=COMMAND_SECONDS,
+    )
+    try:
+        try:
+            async with asyncio.timeout(2 * CONNECT_SECONDS):
+                if egress:
+                    await client.connect(sock=await egress.connect(host, port, CONNECT_SECONDS))
+                else:
+                    await client.connect(port=port)
+                if user:
+                    await (client.auth_xoauth2 if oauth else client.login)(user, password)
+                elif client.is_ehlo_or_helo_needed:
+                    with suppress(SMTPResponseException):  # MAIL falls back to HELO.
+                        await client.ehlo()
+        except AddressNotAllowed as error:
+            raise Unreachable(str(error)) from None
+        except (SMTPException, OSError, ValueError) as error:
+            if isinstance(error, SMTPAuthenticationError) and error.code >= 500:
+                raise CredentialRefused(name) from None
+            raise _unreachable(error, password) from None
+        yield Session(client, password)
+        with suppress(SMTPException, OSError):
+            await client.quit(timeout=1)
+    finally:
+        client.close()
+
+
+async def send(
+    url: str,
+    message: EmailMessage,
+    *,
+    egress: Egress | None = None,
+    verify_tls: bool = True,
+    oauth: tuple[str, str] | None = None,
+    name: str = "The mail server",
+) -> None:
+    """Raises InDoubt if the mail may have gone, and a kind of NotSent if it surely has not."""
+    async with connect(url, egress=egress, verify_tls=verify_tls, oauth=oauth, name=name) as server:
+        await server.send(message)
+
+
+@cache
+def _tls(verify: bool) -> ssl.SSLContext:
+    context = ssl.create_default_context()
+    if not verify:
+        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    return context
+
+
+def _unreachable(error: Exception, password: str) -> Unreachable:
+    if isinstance(error, SMTPResponseException):
+        return Unreachable(f"The mail server takes no mail: {_answer(error, password)}")
+    cause = error.__cause__ or error
+    if isinstance(cause, ssl.SSLCertVerificationError):
+        return Unreachable(f"The mail server's certificate is not trusted: {cause.verify_message}")
+    if isinstance(cause, ssl.SSLError):
+        return Unreachable("TLS failed. Port 465 takes smtps://, and 587 smtp+starttls://.")
+    if isinstance(error, TimeoutError):
+        return Unreachable("The mail server did not answer in time.")
+    if isinstance(error, OSError | ValueError):
+        return Unreachable("The mail server cannot be reached.")
+    return Unreachable(f"The mail server cannot be used: {error}")  # No STARTTLS, or no AUTH.
+
+
+def _answer(error: SMTPResponseException, password: str) -> str:
+    said = error.message.replace(password, "…") if password else error.message
+    return f"{error.code} {one_line(said)[:300]}"
