@@ -101,19 +101,15 @@ class ImapInbox:
 
         return await self._exchange(fetch)
 
-    async def wait(self, seconds: float) -> None:
+    async def wait(self, woken: asyncio.Event) -> None:
         if not (self._client and self._can_idle):
-            await asyncio.sleep(seconds)
+            await woken.wait()
             return
         # A dropped IDLE is routine. The next check connects again, and reports if it cannot.
         with suppress(InboxError):
-            socket = self._client.socket()
-            try:
-                if not await self._exchange(Client.begin_idle):
-                    await _readable(socket.fileno(), min(seconds, IDLE_SECONDS))
-            except asyncio.CancelledError:
-                self._hang_up()
-                raise
+            descriptor = self._client.socket().fileno()
+            if not await self._exchange(Client.begin_idle):
+                await _until_readable(descriptor, woken)
             await self._exchange(Client.end_idle)
 
     async def reply(self, ref: str, message: EmailMessage) -> None:
@@ -251,11 +247,12 @@ async def _in_thread(step: Callable[[], T]) -> T:
     return await asyncio.wrap_future(outcome)
 
 
-async def _readable(descriptor: int, seconds: float) -> None:
-    loop, readable = asyncio.get_running_loop(), asyncio.Event()
-    loop.add_reader(descriptor, readable.set)
+async def _until_readable(descriptor: int, woken: asyncio.Event) -> None:
+    loop = asyncio.get_running_loop()
+    loop.add_reader(descriptor, woken.set)
+    renewal = loop.call_later(IDLE_SECONDS, woken.set)
     try:
-        with suppress(TimeoutError):
-            await asyncio.wait_for(readable.wait(), seconds)
+        await woken.wait()
     finally:
+        renewal.cancel()
         loop.remove_reader(descriptor)

@@ -1,5 +1,6 @@
 """What Rota asks of an inbox, whichever protocol it speaks."""
 
+import asyncio
 from dataclasses import dataclass
 from datetime import datetime
 from email.message import EmailMessage
@@ -53,8 +54,8 @@ class Inbox(Protocol):
     async def fetch(self, ref: str, max_bytes: int) -> Fetched | None:
         """None if the email is gone."""
 
-    async def wait(self, seconds: float) -> None:
-        """Return after that long, or as soon as the inbox says that something changed."""
+    async def wait(self, woken: asyncio.Event) -> None:
+        """Return once `woken` is set. An inbox that can tell of new mail sets it too."""
 
     async def reply(self, ref: str, message: EmailMessage) -> None:
         """Send once. After InboxError nothing was sent; after ReplyInDoubt it may have been."""

@@ -38,8 +38,8 @@ class RestInbox:
     def __init__(self, base_url: str, grant: Grant) -> None:
         self._base_url, self._http, self._grant = base_url, grant.http, grant
 
-    async def wait(self, seconds: float) -> None:
-        await asyncio.sleep(seconds)
+    async def wait(self, woken: asyncio.Event) -> None:
+        await woken.wait()
 
     async def close(self) -> None:
         await self._http.aclose()

@@ -1,7 +1,16 @@
-"""Who watches each inbox, how far it has been read, and where each trigger's email is."""
+"""Who watches each inbox, how far it has been read, and the attachments that it held."""
 
-from sqlalchemy import BigInteger, Column, ForeignKey, Identity, Index, LargeBinary, Table, Text
-from sqlalchemy.dialects.postgresql import ARRAY
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    ForeignKey,
+    Identity,
+    Index,
+    Integer,
+    LargeBinary,
+    Table,
+    Text,
+)
 
 from rota.tables.columns import HOT, Id, Instant, counter, flag, key, metadata, required, stamp
 
@@ -12,7 +21,9 @@ watches = Table(
     key("connection_id"),
     counter("attempt"),
     stamp("lease_until"),
+    required("since", Instant),  # No routine wants mail from before this.
     Column("cursor", Text),
+    Column("cursor_version", Integer),  # Of the connection, which an edit may point elsewhere.
     Column("read_until", Instant),  # Everything that arrived before this has been fetched.
     Column("checked_at", Instant),
     Column("problem", Text),
@@ -38,16 +49,13 @@ unread = Table(
     Index(None, "connection_id", "routine_id", "position"),
 )
 
+# An accepted email that has attachments, whole, since its owner may file it before the run.
 emails = Table(
     "emails",
     metadata,
     key("trigger_id", ForeignKey("triggers.id", ondelete="CASCADE")),
     required("connection_id", Id),
-    required("ref"),
-    Column("message_id", Text),
     required("fingerprint", Id),
-    # These two are kept only of mail that starts a run; `raw` only if it has attachments.
-    Column("thread", ARRAY(Text)),
-    Column("raw", LargeBinary),
+    required("raw", LargeBinary),
     Index(None, "fingerprint"),
 )
