@@ -6,8 +6,8 @@ from typing import TypeVar
 
 import typer
 
-from rota_cli import output
-from rota_cli.client import Object, Refusal, Unreachable, api, path_of
+from rota_cli import output, transcripts
+from rota_cli.client import Object, Refusal, Unreachable, api
 from rota_cli.failure import Failure
 
 UNFINISHED = ("queued", "running", "waiting")
@@ -64,30 +64,21 @@ class _Progress:
     def __init__(self, run_id: str) -> None:
         self._run_id = run_id
         self._status: str | None = None
-        self._steps_shown = 0
+        self._position = -1
 
     def look(self) -> Object | None:
         run = api().by_id("run", self._run_id)
         status = output.with_reason(run["status"], run["reason"])
         unfinished = run["status"] in UNFINISHED
-        steps = transcript(self._run_id) if run["started_at"] else []
-        for step in steps[self._steps_shown :]:
-            if line := _in_brief(step):
+        for entry in transcripts.read(self._run_id, self._position) if run["started_at"] else []:
+            self._position = entry["position"]
+            for line in transcripts.in_brief(entry):
                 output.note(f"  {line}")
-        self._steps_shown = len(steps)
         if unfinished and status != self._status:
             output.note(f"Run {self._run_id} is {status}. {run['message'] or ''}".rstrip())
             _mention_approvals(run)
         self._status = status
         return None if unfinished else run
-
-
-def transcript(run_id: str) -> list[Object]:
-    return api().items(path_of("run", run_id, "transcript"))
-
-
-def _in_brief(step: Object) -> str | None:
-    return None
 
 
 def _mention_approvals(run: Object) -> None:

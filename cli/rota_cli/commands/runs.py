@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from rota_cli import following, options, output
+from rota_cli import following, options, output, transcripts
 from rota_cli.client import Object, api, path_of
 from rota_cli.groups import group
 from rota_cli.options import AsJson, Id, Limit, OfRoutine, Since, Until
@@ -85,8 +85,9 @@ def show(run_id: Id, as_json: AsJson = False) -> None:
 @app.command()
 def transcript(run_id: Id, as_json: AsJson = False) -> None:
     """Show each step of a run."""
-    steps = following.transcript(run_id)
-    output.answer(steps, as_json, "\n\n".join(map(following.in_full, steps)))
+    entries = transcripts.read(run_id)
+    text = "\n\n".join(map(transcripts.in_full, entries))
+    output.answer(entries, as_json, text or "The run has taken no step.")
 
 
 @app.command()
