@@ -7,7 +7,7 @@ import pytest
 
 from rota import routines
 from rota_scheduler import due_times
-from rota_scheduler.due_times import DueTimes
+from rota_scheduler.due_times import fire_due_routines
 from tests.support.waiting import until
 
 NINE = datetime(2020, 6, 1, 9, tzinfo=UTC)
@@ -15,10 +15,8 @@ HOUR = timedelta(hours=1)
 
 
 async def drain(world):
-    scheduler = DueTimes(world.db)
-
     async def nothing_is_due():
-        return await scheduler.step() is None
+        return await fire_due_routines(world.db) is None
 
     await until(nothing_is_due)
 
@@ -86,10 +84,10 @@ async def test_a_routine_that_is_being_edited_holds_up_no_other(world, clockwork
 
 
 async def test_the_scheduler_sleeps_until_the_earliest_due_time(world, clockwork):
-    assert await DueTimes(world.db).step() is None
+    assert await fire_due_routines(world.db) is None
     await clockwork.cron("0 9 * * *", (datetime.now(UTC) + HOUR).isoformat())
 
-    assert 3000 < await DueTimes(world.db).step() <= 3600
+    assert 3000 < await fire_due_routines(world.db) <= 3600
 
 
 @pytest.mark.parametrize(

@@ -129,7 +129,7 @@ async def test_a_purge_leaves_no_row_that_names_the_routine(world, monkeypatch):
     assert await purge(world) is None
 
     assert await counts(world, *HISTORY) == [1] * 6
-    passing = {"events", "ready", "notice_requests"}
+    passing = {"events", "ready"}
     for table in tables.metadata.tables.keys() - passing:
         text = str(await world.rows(table))
         assert not any(routine.id in text for routine in gone), table

@@ -1,5 +1,6 @@
 """Claiming due routines: each gets its trigger and its next time in one transaction."""
 
+import asyncio
 import logging
 import time
 from collections.abc import Sequence
@@ -25,6 +26,7 @@ MISSED = Counter("rota_due_times_missed_total", "Due times that got no run of th
 SET_ASIDE = Counter("rota_routines_set_aside_total", "Routines paused as broken.")
 
 BATCH = 500
+_BATCHES_IN_A_STEP = 10
 # Postgres ends a transaction that is silent for 2 s. What is not reached by then stays due.
 _THINKING_SECONDS = 0.25
 # What is due but locked is in another replica's hands, or is being edited.
@@ -46,33 +48,44 @@ _UNTIL_NEXT = """
 """
 
 
-class DueTimes:
-    def __init__(self, db: Database) -> None:
-        self._db = db
-        self._singles_left = 0
+async def fire_due_routines(db: Database) -> float | None:
+    """Fire what is due, and return the seconds until more is."""
+    count, wait = await _fire_batch(db, BATCH)
+    if count < BATCH:
+        return _LOCKED_SECONDS if wait is not None and wait <= 0 and not count else wait
+    # In a burst, one lane works out its next times while Postgres stores the other's.
+    lanes = await asyncio.gather(_lane(db), _lane(db), return_exceptions=True)
+    for error in filter(None, lanes):
+        raise error
+    return 0
 
-    async def step(self) -> float | None:
-        """Fire one batch. If Postgres refuses it, go one by one to find the routine at fault."""
-        claimed: Sequence[Row] = ()
-        most = 1 if self._singles_left else BATCH
-        try:
-            async with self._db.begin(keyed=True) as tx:
-                claimed = await claim(tx, tx.now, most)
-                await fire(tx, claimed, tx.now)
-                wait: float | None = await tx.value(_UNTIL_NEXT)
-        except _BAD_ROW as error:
-            if len(claimed) == 1:
-                await self._set_aside(claimed[0], error)
-            self._singles_left = len(claimed) if len(claimed) > 1 else 0
-            if not claimed:
-                raise
-            return 0
-        self._singles_left = max(self._singles_left - 1, 0)
-        return _LOCKED_SECONDS if wait is not None and wait <= 0 and not claimed else wait
 
-    async def _set_aside(self, due: Row, error: Exception) -> None:
-        async with self._db.begin() as tx:
-            await set_aside(tx, due, _fault(error))
+async def _lane(db: Database) -> None:
+    for _ in range(_BATCHES_IN_A_STEP):
+        count, _wait = await _fire_batch(db, BATCH)
+        if count < BATCH:
+            return
+
+
+async def _fire_batch(db: Database, most: int) -> tuple[int, float | None]:
+    claimed: Sequence[Row] = ()
+    try:
+        async with db.begin(keyed=True) as tx:
+            claimed = await claim(tx, tx.now, most)
+            await fire(tx, claimed, tx.now)
+            wait: float | None = await tx.value(_UNTIL_NEXT)
+    except _BAD_ROW as error:
+        if not claimed:
+            raise
+        if len(claimed) == 1:
+            async with db.begin() as tx:
+                await set_aside(tx, claimed[0], _fault(error))
+        else:
+            # One by one, to find the routine at fault.
+            for _ in claimed:
+                await _fire_batch(db, 1)
+        wait = 0
+    return len(claimed), wait
 
 
 async def claim(tx: Transaction, now: datetime, most: int = BATCH) -> Sequence[Row]:

@@ -28,8 +28,10 @@ def _old(table: str, prefix: str, condition: str = "true") -> str:
     """
 
 
-# In this order, since an approval keeps its run, and a run its triggers.
+# In this order, since an approval or a delivery keeps its run, and a run its triggers.
 _OF_ACCOUNTS = {
+    "notices": _old("notices", "ntc"),
+    "deliveries": _old("deliveries", "dlv", "status <> 'pending'"),
     "approvals": _old(
         "approvals",
         "apr",
@@ -41,7 +43,8 @@ _OF_ACCOUNTS = {
         "runs",
         "run",
         """finished_at < a.before
-           AND NOT EXISTS (SELECT FROM approvals WHERE run_id = t.id OFFSET 0)""",
+           AND NOT EXISTS (SELECT FROM approvals WHERE run_id = t.id OFFSET 0)
+           AND NOT EXISTS (SELECT FROM deliveries WHERE run_id = t.id OFFSET 0)""",
     ),
     "triggers": _old(
         "triggers",

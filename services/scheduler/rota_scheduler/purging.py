@@ -20,7 +20,10 @@ _OF_ACCOUNT = _OF_ROUTINE + " AND account_id = %(account_id)s"
 HISTORY = {
     **{
         table: _OF_ROUTINE.format(table)
-        for table in ("runs", "triggers", "approvals", "grants", "backtests", "routine_changes")
+        for table in (
+            *("notice_requests", "notices", "deliveries", "approvals", "grants"),
+            *("backtests", "runs", "triggers", "routine_changes"),
+        )
     },
     # Its own conversation whole, and its posts in the others.
     "messages": """
@@ -34,7 +37,12 @@ LAST = {
     "conversations": _OF_ACCOUNT.format("conversations"),
     "routines": "SELECT id FROM routines WHERE id = %(id)s",
 }
-ONE_ROW_EACH = ("contexts", "due_times", "intakes", "queues", "purges")
+A_FEW_ROWS = {
+    "reported": "subject_id",
+    **dict.fromkeys(
+        ("contexts", "expectation_checks", "due_times", "intakes", "queues", "purges"), "routine_id"
+    ),
+}
 
 
 async def purge_batch(tx: Transaction) -> float | None:
@@ -46,6 +54,6 @@ async def purge_batch(tx: Transaction) -> float | None:
         )
     if not await remove(tx, HISTORY, **routine._asdict()):
         await remove(tx, LAST, **routine._asdict())
-        for table in ONE_ROW_EACH:
-            await tx.execute(f"DELETE FROM {table} WHERE routine_id = %(id)s", id=routine.id)
+        for table, column in A_FEW_ROWS.items():
+            await tx.execute(f"DELETE FROM {table} WHERE {column} = %(id)s", id=routine.id)
     return 0

@@ -8,7 +8,7 @@ from rota.db import Row
 from rota.routines import LoopStart, ScheduleStart
 from rota.runs import Ending
 from rota.triggers import Offer
-from rota_scheduler.catch_up import missed_message, times_to_run
+from rota_scheduler.catch_up import Due, missed_message, times_to_run
 
 # How soon a loop whose last run is unfinished is looked at again.
 LOOP_RECHECK = timedelta(seconds=1)
@@ -20,12 +20,15 @@ class Turn(NamedTuple):
     missed: int = 0
 
 
-_schedule_start = lru_cache(maxsize=1024)(ScheduleStart.model_validate_json)
+# Most of a burst is the same few schedules, such as weekdays at nine.
+@lru_cache(maxsize=1024)
+def _times_to_run(stored: str, due_at: datetime, now: datetime) -> tuple[ScheduleStart, Due]:
+    start = ScheduleStart.model_validate_json(stored)
+    return start, times_to_run(start, due_at, now)
 
 
 def schedule_turn(routine: Row, now: datetime) -> Turn:
-    start = _schedule_start(routine.start)
-    due = times_to_run(start, routine.next_due_at, now)
+    start, due = _times_to_run(routine.start, routine.next_due_at, now)
     offers = [offer(routine, time, in_turn=len(due.to_run) > 1) for time in due.to_run]
     if due.missed:
         missed = offer(routine, routine.next_due_at)
