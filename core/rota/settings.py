@@ -108,7 +108,6 @@ class Settings(BaseSettings):
     ] = []
     lease_seconds: Annotated[float, Field(ge=1, le=3600)] = 30
     runner_capacity: Annotated[int, Field(ge=1)] = 1000
-    hold_runs: bool = False
     limits: Limits = Limits()
 
     log_level: Literal["debug", "info", "warning", "error"] = "info"

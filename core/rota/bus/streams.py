@@ -2,6 +2,8 @@
 
 import asyncio
 import ssl
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -36,6 +38,13 @@ def tls(settings: Settings) -> ssl.SSLContext | None:
 
 async def provision(settings: Settings) -> None:
     """Create each stream that does not exist."""
+    async with jetstream(settings) as context:
+        await ensure_streams(context, settings)
+
+
+@asynccontextmanager
+async def jetstream(settings: Settings) -> AsyncIterator[JetStreamContext]:
+    """A connection for one command. Any fault of the bus is raised as CannotStart."""
     causes: list[Exception] = []
 
     async def remember(error: Exception) -> None:
@@ -52,7 +61,7 @@ async def provision(settings: Settings) -> None:
                 reconnect_time_wait=1,
             )
         async with client:
-            await ensure_streams(client.jetstream(), settings)
+            yield client.jetstream()
     except BUS_ERRORS as error:
         cause = str(causes[-1] if causes else error) or "no answer"
         raise CannotStart(f"NATS at {hosts(settings)} is unavailable: {cause}") from None

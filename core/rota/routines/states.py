@@ -3,10 +3,10 @@
 Lock in this order: the routine, its due time, its intake.
 """
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import select, update
+from sqlalchemy import func, select, update
 
 from rota import queues, schedules
 from rota.db import Row, Transaction
@@ -39,8 +39,24 @@ async def pause(tx: Transaction, routine: Row, reason: PausedReason) -> Row:
 
 async def activate(tx: Transaction, routine: Row) -> Row:
     """Resume, or activate a draft. It starts from now, and makes up no due times."""
-    state = await reschedule(tx, routine, "active")
-    return await _enter(tx, routine, state, failures=0)
+    return await _enter(tx, routine, reschedule(tx, routine, "active"), failures=0)
+
+
+async def follow_edit(tx: Transaction, before: Row, routine: Row) -> Row:
+    """New times apply from now, and can end a schedule or bring it back."""
+    old, new = before.config["start"], routine.config["start"]
+    if old.get("schedule") != new.get("schedule") and routine.state in ("active", "ended"):
+        return await _enter(tx, routine, reschedule(tx, routine, "active"))
+    if routine.kind == "loop" and old["every_seconds"] != new["every_seconds"]:
+        later = due_times.c.next_due_at + timedelta(
+            seconds=new["every_seconds"] - old["every_seconds"]
+        )
+        this = (due_times.c.routine_id == routine.id) & (due_times.c.next_due_at > tx.now)
+        await tx.execute(
+            update(due_times).where(this).values(next_due_at=func.greatest(later, tx.now))
+        )
+    changed(tx, routine)
+    return routine
 
 
 async def end(tx: Transaction, routine: Row, *, skip_queued: bool = False) -> Row:
@@ -48,7 +64,7 @@ async def end(tx: Transaction, routine: Row, *, skip_queued: bool = False) -> Ro
     return await _enter(tx, routine, "ended", **columns)
 
 
-async def reschedule(tx: Transaction, routine: Row, state: State) -> State:
+def reschedule(tx: Transaction, routine: Row, state: State) -> State:
     """Set the next due time from now. Returns the state, or `ended` if no time is left."""
     if routine.kind not in TIMED_KINDS:
         return state
@@ -75,7 +91,7 @@ async def _enter(tx: Transaction, routine: Row, state: State, **columns: Any) ->
     statement = update(routines).where(routines.c.id == routine.id).returning(routines)
     routine = await tx.row(statement.values({"state": state, "paused_reason": None, **columns}))
     if state != "active":
-        await reschedule(tx, routine, state)
+        reschedule(tx, routine, state)
     changed(tx, routine)
     return routine
 

@@ -66,11 +66,7 @@ async def save(
     creator_id = creator_id or routine.created_by
     columns = await _columns(tx, routine.id, routine.account_id, creator_id, own, config)
     saved = await update_named(tx, routines, routine.id, config.name, **columns)
-    has_new_times = routine.config["start"].get("schedule") != saved.config["start"].get("schedule")
-    if has_new_times and saved.state in ("active", "ended"):
-        return await states.activate(tx, saved)
-    states.changed(tx, saved)
-    return saved
+    return await states.follow_edit(tx, routine, saved)
 
 
 async def reset_url(tx: Transaction, routine: Row) -> Row:
@@ -86,7 +82,7 @@ async def delete(tx: Transaction, routine: Row) -> Row:
     deleted = await tx.row(
         statement.values(deleted_at=tx.now, version=routines.c.version + 1, **forgotten)
     )
-    await states.reschedule(tx, deleted, "ended")
+    states.reschedule(tx, deleted, "ended")
     states.changed(tx, deleted)
     return deleted
 

@@ -4,7 +4,7 @@ from rota.tables import agents_work, mailwatch, notifier, sign_in
 from rota.tables.columns import metadata
 from rota.tables.history import journal, ready, runs, slots, spend
 from rota.tables.ledger import bodies, triggers
-from rota.tables.log import dead_letters, events, outbox, presences
+from rota.tables.log import dead_letters, events, holds, outbox, presences
 from rota.tables.orders import intakes, queues, routine_changes, routines
 from rota.tables.results import conversations, messages, notice_requests
 from rota.tables.scheduler import due_times
@@ -20,6 +20,7 @@ __all__ = [
     "dead_letters",
     "due_times",
     "events",
+    "holds",
     "intakes",
     "journal",
     "mailwatch",

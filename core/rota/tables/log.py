@@ -3,7 +3,7 @@
 from sqlalchemy import Column, Index, LargeBinary, Table, Text
 from sqlalchemy.dialects.postgresql import ARRAY
 
-from rota.tables.columns import HOT, PASSING, Id, key, metadata, required, stamp
+from rota.tables.columns import HOT, PASSING, Id, flag, key, metadata, required, stamp
 
 events = Table(
     "events",
@@ -36,3 +36,6 @@ dead_letters = Table(
 presences = Table(
     "presences", metadata, key(), required("service"), stamp("since"), stamp("seen_at"), **HOT
 )
+
+# One row. It names the cluster and table that runs last started from, so a restore is noticed.
+holds = Table("holds", metadata, key(), required("origin"), flag("is_held"))

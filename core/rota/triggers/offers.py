@@ -36,6 +36,7 @@ class Offer:
     stamp: int | None = None
     due_at: datetime | None = None
     in_turn: bool = False
+    counted: bool = False  # An email that, if a duplicate, was really delivered again.
     skipped: Ending | None = None  # Its run ends so at once.
     replays: str | None = None
     origin: dict[str, Any] | None = None

@@ -50,10 +50,9 @@ async def record(tx: Transaction, offers: Sequence[Offer]) -> list[Outcome]:
         elif _gets_own_row(offer, intake, outcome):
             outcome = outcome._replace(trigger_id=new_id("trg"))
             _store(tx, offer, intake, outcome)
-        else:
-            # Only calls are counted: mail and due times come again because Rota looked again.
-            if offer.kind == "webhook":
-                tallies.count(len(outcomes), offer, intake.routine.account_id, outcome)
+        # Other mail, and due times, come twice only because Rota looked twice.
+        elif offer.kind == "webhook" or offer.counted:
+            tallies.count(len(outcomes), offer, intake.routine.account_id, outcome)
         if identity and outcome.trigger_id:
             seen[identity] = outcome.trigger_id
         outcomes.append(outcome)

@@ -106,20 +106,30 @@ class Journal:
         Raises LeaseLost. If it raises Unavailable it may have committed: let that pass, and the
         run is resumed from what is stored.
         """
-        async with self._turn():
-            noted_before = len(self._noted)
-            try:
-                async with self._db.begin() as tx:
-                    if not (await write_pages(tx, [self.unsaved(0)]))[0]:
-                        raise LeaseLost
-                    yield tx
-                    page = self.unsaved()
-                    if page.entries:
-                        await write_pages(tx, [page])
-            except BaseException:
-                del self._noted[noted_before:]  # They told of what was rolled back.
-                raise
+        async with self._turn(), self._db.begin() as tx, self.within(tx):
+            yield tx
+
+    @asynccontextmanager
+    async def within(self, tx: Transaction) -> AsyncIterator[None]:
+        """Fence this transaction, and add to it all that is noted by the end of the block."""
+        noted_before = len(self._noted)
+        if not (await write_pages(tx, [self.unsaved(0)]))[0]:
+            raise LeaseLost
+        try:
+            yield
+            page = self.unsaved()
+        finally:
+            # What the block noted is true only if it commits.
+            noted_within = self._noted[noted_before:]
+            del self._noted[noted_before:]
+        if page.entries:
+            await write_pages(tx, [page])
+
+        def committed() -> None:
+            self._noted[noted_before:noted_before] = noted_within
             self._mark_saved(page)
+
+        tx.on_commit.append(committed)
 
     def unsaved(self, most: int | None = None) -> Page:
         usage, entries = NO_USAGE, []
