@@ -36,6 +36,7 @@ every 2 hours from 9 to 5 | Every 2 hours from 09:00 to 17:00
 every 30 mins 10pm\u20136am on Fridays | Every 30 minutes from 22:00 to 06:00 on Fridays
 every hour and a half | Every 90 minutes
 every hour at 15 past | Every hour at 15 minutes past
+every 6 hours starting at 6am | Every 6 hours, from 2 June 2027 at 06:00
 every 30 seconds | Every 30 seconds
 the 1st and 15th at noon | On the 1st and 15th of every month at 12:00
 on the 15th and last day of each month at 9 | On the 15th and last day of every month at 09:00

@@ -138,6 +138,9 @@ def _grid(grid: Grid) -> str:
         within = f"every hour at {_numbers(minutes)} minutes past"
     if len(hours) == 24:
         return within
+    if len(hours) > 3 and (gap := _step(hours)) and gap > 1:
+        during = f"every {words.nth(gap)} hour from {hours[0]:02}:00 to {hours[-1]:02}:59"
+        return f"{within} in {during}"
     spans = [hour for hour in hours if hour - 1 not in hours]
     ends = [hour for hour in hours if hour + 1 not in hours]
     return f"{within} " + listed(

@@ -32,7 +32,13 @@ def schedule_of(said: Said, zone: ZoneInfo, now: datetime) -> tuple[Schedule, st
         return Once(at=at, timezone=zone.key), None
     bounds = _bounds(said, zone)
     if said.period and said.period[1] in ("second", "minute", "hour"):
-        return _through_the_day(said, said.period[0] * SECONDS[said.period[1]], bounds), None
+        note = None
+        if said.first_time:
+            [first], note = _times(Said(said.now, times=[said.first_time]))
+            bounds["starts_at"] = _once(Said(said.now, day=said.first_day), [first])
+        return _through_the_day(said, said.period[0] * SECONDS[said.period[1]], bounds), note
+    if said.first_time:
+        said.state("times", [said.first_time])
     if said.window or said.minute_of_hour is not None:
         raise Unclear("Say how often within those hours, such as “every 30 minutes”.")
     times, note = _times(said)

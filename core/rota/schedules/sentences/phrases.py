@@ -301,6 +301,13 @@ def _first_day(said: Said, match: re.Match[str]) -> None:
     said.state("first_day", v.date_of(match[1], said.now.date()))
 
 
+@phrase(rf"(?:starting|beginning)(?: (?:on )?({DATE}))? (?:at|from) ({TIME})", "detail")
+def _first_time(said: Said, match: re.Match[str]) -> None:
+    said.state("first_time", v.time_of(match[2]))
+    if match[1]:
+        _first_day(said, match)
+
+
 @phrase(rf"(?:until|till?|through|ending(?: on)?|to(?= {CALENDAR_DATE})) ({DATE})", "detail")
 def _last_day(said: Said, match: re.Match[str]) -> None:
     said.state("last_day", v.date_of(match[1], said.first_day or said.now.date()))

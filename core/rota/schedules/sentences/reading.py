@@ -13,6 +13,7 @@ from rota.schedules.sentences.meaning import schedule_of
 from rota.schedules.sentences.said import Said, Unclear
 from rota.schedules.sentences.vocabulary import CLEAR_TIME, DAY_NAME, MONTH
 from rota.schedules.zones import on_the_clock, zone_named
+from rota.text import storable
 
 # A whole instruction, and room for its schedule.
 MAX_TEXT = 21_000
@@ -48,7 +49,7 @@ class Reading:
 
 
 def read_sentence(text: str, zone: str, now: datetime) -> Reading:
-    text = text.strip("\ufeff").strip()
+    text = storable(text).strip("\ufeff").strip()
     if len(text) > MAX_TEXT:
         raise ScheduleError(f"The text is longer than {MAX_TEXT:,} characters.")
     try:

@@ -36,6 +36,7 @@ class Said:
     day: date | None = None
     delay_seconds: int | None = None
     first_day: date | None = None
+    first_time: Time | None = None
     last_day: date | None = None
     lasts_days: int | None = None
     count: int | None = None
