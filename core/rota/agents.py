@@ -1,20 +1,32 @@
 """Agents: a model with standing instructions and tools, or the user's own endpoint."""
 
+import re
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from rota import revisions, tables
 from rota.db import Row, Transaction
 from rota.ids import new_id
-from rota.names import Config, Name, insert_named, update_named
+from rota.names import Config, Name, Pasted, insert_named, update_named
 
 ECHO = "echo"
 
+_HOST = re.compile(r"(?:https?://)?((?:(?:\*\.)?[\w.-]{1,253}|\[[0-9a-f:.]+\])(?::\d{1,5})?)/?")
+
+
+def _host(typed: str) -> str:
+    if not (match := _HOST.fullmatch(typed.strip().lower())):
+        raise ValueError("Give a host alone, such as api.example.com or *.example.com.")
+    return match[1]
+
+
+Host = Annotated[str, AfterValidator(_host)]
+
 
 class Endpoint(Config):
-    url: str
-    secret: str | None = Field(None, repr=False)  # Never in a stored configuration.
+    url: Pasted
+    secret: Pasted | None = Field(None, repr=False)  # Never in a stored configuration.
     idempotent: bool = False
 
 
@@ -22,11 +34,11 @@ class AgentConfig(Config):
     name: Name
     role: Annotated[str, Field(max_length=200)] = ""
     instructions: Annotated[str, Field(max_length=50_000)] = ""
-    model: Annotated[str, Field(min_length=1, max_length=200)] | None = None
+    model: Annotated[Pasted, Field(min_length=1, max_length=200)] | None = None
     endpoint: Endpoint | None = None
     tools: Annotated[list[str], Field(max_length=50)] = []
     routine_tools: bool = False
-    allowed_hosts: Annotated[list[str], Field(max_length=200)] = []
+    allowed_hosts: Annotated[list[Host], Field(max_length=200)] = []
     max_concurrent_runs: Annotated[int, Field(ge=1, le=100_000)] | None = None
     paused: bool = False
     members: Annotated[list[str], Field(max_length=1000)] | None = None

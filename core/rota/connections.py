@@ -8,7 +8,7 @@ from sqlalchemy import select, update
 from rota import tables
 from rota.db import Row, Transaction
 from rota.ids import new_id
-from rota.names import Config, Name, insert_named, update_named
+from rota.names import Config, Name, Pasted, insert_named, update_named
 from rota.secrets import Secrets
 
 Effect = Literal["read", "write", "spend"]
@@ -41,8 +41,8 @@ class ModelConnection(_Connection):
 
     kind: Literal["model"]
     protocol: Literal["openai", "anthropic", "google"] = "openai"
-    base_url: str | None = None
-    api_key: str = ""
+    base_url: Pasted | None = None
+    api_key: Pasted = ""
     prices: dict[str, Price] = {}
 
 
@@ -50,8 +50,8 @@ class McpConnection(_Connection):
     secret_fields = frozenset({"headers"})
 
     kind: Literal["mcp"]
-    url: str
-    headers: dict[str, str] = {}
+    url: Pasted
+    headers: dict[str, Pasted] = {}
     effects: dict[str, Effect] = {}
 
 
@@ -59,8 +59,8 @@ class HttpConnection(_Connection):
     secret_fields = frozenset({"headers"})
 
     kind: Literal["http"]
-    base_url: str
-    headers: dict[str, str] = {}
+    base_url: Pasted
+    headers: dict[str, Pasted] = {}
     description: Annotated[str, Field(max_length=10_000)] = ""
     effects: dict[str, Effect] = {}
 
@@ -69,40 +69,40 @@ class ImapConnection(_Connection):
     secret_fields = frozenset({"password", "refresh_token", "smtp_url"})
 
     kind: Literal["imap"]
-    host: str
+    host: Pasted
     port: Annotated[int, Field(ge=1, le=65535)] = 993
     security: Literal["tls", "starttls", "none"] = "tls"
     verify_tls: bool = True
-    username: str
+    username: Pasted
     password: str | None = None
     oauth_provider: Literal["google", "microsoft"] | None = None
-    refresh_token: str | None = None
+    refresh_token: Pasted | None = None
     folder: str = "INBOX"
-    smtp_url: str | None = None
-    address: str | None = None
+    smtp_url: Pasted | None = None
+    address: Pasted | None = None
 
 
 class OAuthInboxConnection(_Connection):
     secret_fields = frozenset({"refresh_token"})
 
     kind: Literal["gmail", "outlook"]
-    refresh_token: str
-    address: str | None = None
+    refresh_token: Pasted
+    address: Pasted | None = None
 
 
 class SlackConnection(_Connection):
     secret_fields = frozenset({"url"})
 
     kind: Literal["slack"]
-    url: str
+    url: Pasted
 
 
 class WebhookConnection(_Connection):
     secret_fields = frozenset({"secret"})
 
     kind: Literal["webhook"]
-    url: str
-    secret: str
+    url: Pasted
+    secret: Pasted
 
 
 Connection = Annotated[

@@ -16,7 +16,11 @@ from rota.db import Row, Transaction
 class Config(BaseModel):
     """The base of everything that a person sets up."""
 
-    model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
+    model_config = ConfigDict(extra="forbid", hide_input_in_errors=True, allow_inf_nan=False)
+
+
+# What is pasted often ends in a space or a new line.
+Pasted = Annotated[str, StringConstraints(strip_whitespace=True)]
 
 
 def _one_line(name: str) -> str:

@@ -6,7 +6,7 @@ from pydantic import Field, StringConstraints
 
 from rota.expressions import Expression
 from rota.inboxes.filters import Senders, SubjectWords
-from rota.names import Config, Name
+from rota.names import Config, Name, Pasted
 from rota.schedules import Schedule
 from rota.webhooks import CallExpression, Verify
 
@@ -21,7 +21,7 @@ _Seconds = Annotated[int, Field(ge=1, le=366 * 86_400)]
 
 
 class OnlyIfChanged(Config):
-    url: str
+    url: Pasted
     select: Expression | None = None
 
 
@@ -73,7 +73,7 @@ class RoutineConfig(Config):
     agent_id: str
     start: Start
     skill_id: str | None = None
-    model: Annotated[str, Field(min_length=1, max_length=200)] | None = None
+    model: Annotated[Pasted, Field(min_length=1, max_length=200)] | None = None
     effort: Effort | None = None
     context: Literal["fresh", "continue"] = "fresh"
     approval_mode: Literal["defer", "wait"] = "defer"

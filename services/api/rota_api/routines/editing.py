@@ -1,0 +1,79 @@
+"""Making and changing routines. The API, the console, proposals and YAML all come through here."""
+
+from typing import Literal
+
+from rota import queues, routines, tables
+from rota.db import Row, Transaction
+from rota.problems import invalid
+from rota.routines import RoutineConfig
+from rota.routines.config import State
+from rota_api import callers, members, named
+from rota_api.callers import Caller
+from rota_api.faults import Body, Faults
+from rota_api.routines import access, checks, controls
+from rota_api.routines.reading import Routine, read
+
+_table = tables.routines
+
+
+class Opening(named.Keyed):
+    state: Literal["draft", "active", "paused"] = "active"
+
+
+class Editing(named.Versioned):
+    state: State | None = None
+
+
+class TakingOver(named.Versioned):
+    member_id: str | None = None
+    """A service member to hand it to, instead of the caller."""
+
+
+async def create(tx: Transaction, caller: Caller, body: Body) -> Routine:
+    caller.must_not_be_viewer()
+    faults = Faults(body)
+    about = faults.take(Opening)
+    config = await checks.checked(tx, caller, faults)
+    await checks.check_room(tx, caller)
+    routine = await routines.create(tx, caller, config, about.state, about.key)
+    return await read(tx, caller, routine.id)
+
+
+async def edit(tx: Transaction, caller: Caller, routine_id: str, body: Body) -> Routine:
+    """Change a routine from now on. Runs that have started keep their settings."""
+    routine = await access.own(tx, caller, routine_id, "edit")
+    faults = Faults(checks.merged(tx, routine, body))
+    about = faults.take(Editing)
+    named.check_version(_table, routine, about.version)
+    if about.state in ("draft", "ended") and about.state != routine.state:
+        faults.add("state", "An edit can make a routine active or paused.")
+    config = await checks.checked(tx, caller, faults, routine)
+    await _save(tx, await named.rekey(tx, _table, routine, about), config)
+    if about.state in ("active", "paused") and about.state != routine.state:
+        switch = controls.resume if about.state == "active" else controls.pause
+        return await switch(tx, caller, routine_id)
+    return await read(tx, caller, routine_id)
+
+
+async def take_over(tx: Transaction, caller: Caller, routine_id: str, body: Body) -> Routine:
+    """Become its creator. The body can change settings that only the old creator could use."""
+    routine = await named.find(tx, caller, _table, routine_id, lock=True)
+    caller.must_be_admin("take a routine over")
+    faults = Faults(checks.merged(tx, routine, body))
+    about, heir = faults.take(TakingOver), caller
+    named.check_version(_table, routine, about.version)
+    if about.member_id not in (None, caller.id):
+        member = await members.find(tx, caller, str(about.member_id))
+        if not member.is_service or member.role == "viewer":
+            raise invalid({"member_id": "Name a service member whose role is not viewer."})
+        heir = await callers.of_member(tx, member.id)
+    config = await checks.checked(tx, heir, faults, routine)
+    await _save(tx, await named.rekey(tx, _table, routine, about), config, heir.id)
+    await queues.wake_account(tx, caller.account_id)
+    return await read(tx, caller, routine_id)
+
+
+async def _save(
+    tx: Transaction, routine: Row, config: RoutineConfig, creator_id: str | None = None
+) -> None:
+    await routines.save(tx, routine, config, creator_id=creator_id)
