@@ -3,6 +3,7 @@ from contextlib import AsyncExitStack
 
 import pytest
 
+from rota import connections
 from rota.db import Database
 from rota.egress import Egress
 from rota_mailwatch import leases
@@ -51,6 +52,11 @@ class Desk:
     async def connect(self, mailbox, **fields):
         self.connection = await self.world.connection(**mailbox.connection() | fields)
         return self.connection
+
+    async def edit(self, **fields):
+        config = connections.opened(self.db.secrets, self.connection).model_copy(update=fields)
+        async with self.db.begin() as tx:
+            self.connection = await connections.save(tx, self.connection, config)
 
     async def routine(self, state="active", **start):
         start = {"kind": "email", "connection_id": self.connection.id, **start}

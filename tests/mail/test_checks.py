@@ -6,7 +6,7 @@ import pytest
 
 from rota import routines
 from rota.inboxes import health
-from rota_mailwatch.leases import LeaseLost
+from rota_mailwatch.leases import LeaseLost, follow_routines
 from tests.support.dovecot import Mailbox, letter
 
 
@@ -212,8 +212,8 @@ async def test_an_inbox_is_let_go_once_its_routines_and_their_waiting_mail_are(d
     await desk.world.change(routine, routines.delete)
     await desk.check()
 
-    with pytest.raises(ValueError, match="not enough values"):
-        await desk.take_over()
+    async with desk.db.begin() as tx:
+        await follow_routines(tx)
     assert await desk.world.rows("watches") == []
 
 
@@ -227,6 +227,31 @@ async def test_two_emails_with_one_message_id_are_two_and_a_copy_is_not(desk, ma
     rows = await desk.triggers(routine)
     assert [row.verdict for row in rows] == ["accepted", "accepted", "duplicate"]
     assert {row.key for row in rows} == {"same@example.org"}
+
+
+async def test_a_forged_copy_does_not_use_up_the_real_email(desk, mailbox):
+    await desk.connect(mailbox)
+    routine = await desk.routine(senders="example.org")
+    [real] = letters("Invoice")
+    mailbox.deliver(b"Authentication-Results: mx; dmarc=fail\n" + bytes(real), real)
+    await desk.check()
+
+    assert await desk.verdicts(routine) == [("Invoice", "dmarc"), ("Invoice", "accepted")]
+
+
+async def test_a_routine_that_moves_to_another_inbox_takes_its_mail_from_then(desk, mailbox, gmail):
+    await desk.connect(gmail, name="old")
+    routine = await desk.routine()
+    await desk.pass_time(60)
+    await desk.connect(mailbox)
+    config = routines.opened(desk.db.secrets, routine)
+    config.start.connection_id = desk.connection.id
+    await desk.world.change(routine, routines.save, config)
+    mailbox.deliver(*letters("before"), arrived=ago(30))
+    mailbox.deliver(*letters("after"))
+    await desk.check()
+
+    assert await desk.verdicts(routine) == accepted("after")
 
 
 async def test_of_filtered_mail_only_the_sender_subject_and_class_are_kept(desk, mailbox):

@@ -108,7 +108,7 @@ class GmailInbox(RestInbox):
             page = await self._get(_History, "history", query)
             for record in page.history:
                 moved_in = [each for each in record.labels_added if "INBOX" in each.label_ids]
-                refs += [each.message.id for each in record.messages_added + moved_in]
+                refs += [each.message.id for each in (*record.messages_added, *moved_in)]
             if not page.next_page_token:
                 # Every page names the mailbox's newest ID, which is a cursor only after the last.
                 return Changes(list(dict.fromkeys(refs)), page.history_id)

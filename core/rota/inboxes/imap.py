@@ -6,19 +6,23 @@ import imaplib
 import re
 import ssl
 import threading
-from collections.abc import Awaitable, Callable, Iterator
+import time
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import suppress
-from dataclasses import dataclass, field
+from contextlib import AbstractAsyncContextManager, suppress
 from datetime import UTC, datetime, timedelta
 from email.message import EmailMessage
 from typing import Any, TypeVar
+from urllib.parse import urlsplit
 
+from rota import smtp
+from rota.connections import ImapConnection
 from rota.egress import AddressNotAllowed, Egress
 from rota.inboxes.imap_text import text_only
 from rota.inboxes.imap_wire import Client, tls_context
 from rota.inboxes.inbox import Changes, Fetched, InboxError
 from rota.inboxes.oauth import Grant
+from rota.tools import NotSent
 
 T = TypeVar("T")
 
@@ -26,31 +30,20 @@ SILENCE_SECONDS = 30
 EXCHANGE_SECONDS = 600
 # Servers allow 29 minutes, but routers forget a quiet connection much sooner.
 IDLE_SECONDS = 300
+# A server that refuses IDLE, or ends each at once with no new mail, must not make the watch spin.
+INSTANT_SECONDS, FALSE_ALARMS, QUIET_SECONDS = 0.25, 4, 10
 UIDS_PER_COMMAND = 500
 # RFC 5530's codes for a refusal that is not about the password.
 _BUSY = re.compile(r"\[(UNAVAILABLE|LIMIT|INUSE|SERVERBUG)\]|too many", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class Mailbox:
-    host: str
-    port: int
-    security: str
-    username: str
-    credential: str | Grant = field(repr=False)
-    folder: str = "INBOX"
-    verify_tls: bool = True
-
-
 class ImapInbox:
     """A ref and a cursor are both `ERA:UID`. The era ends when UIDs stop meaning what they did."""
 
-    def __init__(
-        self, mailbox: Mailbox, egress: Egress, send: Callable[[EmailMessage], Awaitable[None]]
-    ) -> None:
-        self._mailbox, self._egress, self._send = mailbox, egress, send
+    def __init__(self, mailbox: ImapConnection, egress: Egress, grant: Grant | None) -> None:
+        self._mailbox, self._egress, self._grant = mailbox, egress, grant
         self._client: Client | None = None
-        self._era, self._can_idle = "", False
+        self._era, self._can_idle, self._false_alarms = "", False, 0
 
     async def changes(self, cursor: str | None, since: datetime) -> Changes:
         def changes(client: Client) -> Changes:
@@ -69,7 +62,10 @@ class ImapInbox:
             [after] = self._refs([max(newest, last or 0, *uids)])
             return Changes(self._refs(uids), after, by_date=last is None)
 
-        return await self._exchange(changes)
+        found = await self._exchange(changes)
+        if found.refs:
+            self._false_alarms = 0
+        return found
 
     async def latest(self, count: int) -> list[str]:
         def latest(client: Client) -> list[str]:
@@ -104,21 +100,63 @@ class ImapInbox:
     async def wait(self, woken: asyncio.Event) -> None:
         if not (self._client and self._can_idle):
             await woken.wait()
-            return
-        # A dropped IDLE is routine. The next check connects again, and reports if it cannot.
-        with suppress(InboxError):
-            descriptor = self._client.socket().fileno()
-            if not await self._exchange(Client.begin_idle):
-                await _until_readable(descriptor, woken)
-            await self._exchange(Client.end_idle)
+        elif self._false_alarms >= FALSE_ALARMS:
+            self._false_alarms = 0
+            await _until_woken(woken, QUIET_SECONDS)
+        else:
+            began = time.monotonic()
+            # A dropped IDLE is routine. The next check connects again, and reports if it cannot.
+            with suppress(InboxError):
+                await self._idle(self._client.socket().fileno(), woken)
+            is_instant = time.monotonic() - began < INSTANT_SECONDS
+            self._false_alarms = self._false_alarms + 1 if is_instant else 0
+
+    async def address(self) -> str:
+        address = self._mailbox.address or self._mailbox.username
+        if "@" not in address:
+            raise InboxError(f"Give {self._mailbox.name} an address for replies to come from.")
+        return address
 
     async def reply(self, ref: str, message: EmailMessage) -> None:
-        await self._send(message)
+        async with await self._outgoing() as server:
+            await server.send(message)
+
+    async def check_replies(self) -> None:
+        """Sign in to the SMTP server, if there is one, and send nothing."""
+        if self._mailbox.smtp_url:
+            try:
+                async with await self._outgoing():
+                    await self.address()
+            except (NotSent, InboxError) as error:
+                raise InboxError(f"Rota can read this inbox, but not reply. {error}") from None
+
+    async def _outgoing(self) -> AbstractAsyncContextManager[smtp.Session]:
+        box = self._mailbox
+        if not box.smtp_url:
+            raise InboxError(f"Give {box.name} an smtp_url for replies to go through.")
+        uses_token = self._grant and not urlsplit(box.smtp_url).password
+        oauth = (box.username, await self._secret()) if uses_token else None
+        return smtp.connect(
+            box.smtp_url, egress=self._egress, verify_tls=box.verify_tls, oauth=oauth, name=box.name
+        )
 
     async def close(self) -> None:
         self._hang_up()
-        if isinstance(self._mailbox.credential, Grant):
-            await self._mailbox.credential.http.aclose()
+        if self._grant:
+            await self._grant.http.aclose()
+
+    async def _idle(self, descriptor: int, woken: asyncio.Event) -> None:
+        if not await self._exchange(Client.begin_idle):
+            loop = asyncio.get_running_loop()
+            loop.add_reader(descriptor, woken.set)
+            try:
+                await _until_woken(woken, IDLE_SECONDS)
+            finally:
+                loop.remove_reader(descriptor)
+        await self._exchange(Client.end_idle)
+
+    async def _secret(self) -> str:
+        return await self._grant.access_token() if self._grant else self._mailbox.password or ""
 
     def _hang_up(self) -> None:
         client, self._client = self._client, None
@@ -138,9 +176,7 @@ class ImapInbox:
             raise self._explained(error) from None
 
     async def _connect(self) -> Client:
-        mailbox = self._mailbox
-        grant = mailbox.credential if isinstance(mailbox.credential, Grant) else None
-        secret = await grant.access_token() if grant else str(mailbox.credential)
+        mailbox, grant, secret = self._mailbox, self._grant, await self._secret()
         client = self._client = await _in_thread(self._open)
         sign_in = client.sign_in_with_token if grant else client.sign_in
         refused = (
@@ -247,12 +283,7 @@ async def _in_thread(step: Callable[[], T]) -> T:
     return await asyncio.wrap_future(outcome)
 
 
-async def _until_readable(descriptor: int, woken: asyncio.Event) -> None:
-    loop = asyncio.get_running_loop()
-    loop.add_reader(descriptor, woken.set)
-    renewal = loop.call_later(IDLE_SECONDS, woken.set)
-    try:
-        await woken.wait()
-    finally:
-        renewal.cancel()
-        loop.remove_reader(descriptor)
+async def _until_woken(woken: asyncio.Event, seconds: float) -> None:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await woken.wait()

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
-from imapclient import IMAPClient
+from imapclient import IMAPClient  # type: ignore[import-untyped]
 
 # What a server may say in one exchange, besides an email that was asked for.
 ANSWER_BYTES = 64 * 2**20

@@ -17,10 +17,6 @@ class InboxError(Exception):
         self.retry_after = retry_after
 
 
-class ReplyInDoubt(Exception):
-    """A reply was handed over and no answer came, so it may have been sent."""
-
-
 @dataclass(frozen=True)
 class Changes:
     refs: list[str]
@@ -57,7 +53,10 @@ class Inbox(Protocol):
     async def wait(self, woken: asyncio.Event) -> None:
         """Return once `woken` is set. An inbox that can tell of new mail sets it too."""
 
+    async def address(self) -> str:
+        """What replies come from."""
+
     async def reply(self, ref: str, message: EmailMessage) -> None:
-        """Send once. After InboxError nothing was sent; after ReplyInDoubt it may have been."""
+        """Send once. After InboxError or NotSent nothing went; after InDoubt it may have."""
 
     async def close(self) -> None: ...

@@ -10,6 +10,7 @@ from sqlalchemy import select
 from rota.db import Database, Row
 from rota.egress import Egress
 from rota.inboxes import mail, opening, reader, screening
+from rota.inboxes.imap import ImapInbox
 from rota.inboxes.inbox import Inbox, InboxError
 from rota.inboxes.mail import Mail
 from rota.routines import EmailStart
@@ -25,6 +26,8 @@ _GLANCE_BYTES = 256 * 1024
 async def check(db: Database, egress: Egress, connection: Row) -> str:
     async with _visiting(db, egress, connection) as inbox:
         has_mail = await inbox.latest(1)
+        if isinstance(inbox, ImapInbox):
+            await inbox.check_replies()
     return f"Rota can read this inbox.{'' if has_mail else ' It is empty.'}"
 
 

@@ -55,7 +55,7 @@ class Part:
             part = Message()
             part["content-transfer-encoding"] = "uuencode"
             part.set_payload(body)
-            return bytes(part.get_payload(decode=True))  # type: ignore[arg-type]
+            return bytes(part.get_payload(decode=True))
         return body
 
     def text(self, limit: int | None = None) -> str:
@@ -104,7 +104,7 @@ def _sections(part: Part) -> Iterator[memoryview]:
     for line in re.finditer(b"\n" + delimiter, body):
         if start is not None:
             section = body[start : line.start()]
-            yield section[:-1] if section[-1:] == b"\r" else section
+            yield section[:-1] if bytes(section[-1:]) == b"\r" else section
         if line[1]:
             return
         start = line.end(2)

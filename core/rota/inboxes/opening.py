@@ -2,8 +2,6 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from email.message import EmailMessage
-from functools import partial
 
 from sqlalchemy import select
 
@@ -12,7 +10,7 @@ from rota.connections import ImapConnection, OAuthInboxConnection
 from rota.db import Database, Row
 from rota.egress import Egress
 from rota.inboxes import providers
-from rota.inboxes.imap import ImapInbox, Mailbox
+from rota.inboxes.imap import ImapInbox
 from rota.inboxes.inbox import Inbox, InboxError
 from rota.inboxes.oauth import Grant
 from rota.secrets import WrongKey
@@ -52,10 +50,9 @@ def inbox_of(db: Database, egress: Egress, connection: Row) -> Inbox:
 
     if isinstance(config, OAuthInboxConnection):
         return providers.rest_inbox(db.settings, config.kind, grant(config.kind))
-    credential = grant(config.oauth_provider) if config.oauth_provider else config.password or ""
-    where = config.host, config.port, config.security
-    mailbox = Mailbox(*where, config.username, credential, config.folder, config.verify_tls)
-    return ImapInbox(mailbox, egress, partial(_send_by_smtp, egress, config))
+    return ImapInbox(
+        config, egress, grant(config.oauth_provider) if config.oauth_provider else None
+    )
 
 
 @asynccontextmanager
@@ -65,7 +62,3 @@ async def opened(db: Database, egress: Egress, connection: Row) -> AsyncIterator
         yield inbox
     finally:
         await inbox.close()
-
-
-async def _send_by_smtp(egress: Egress, config: ImapConnection, message: EmailMessage) -> None:
-    raise InboxError(f"{config.name} has no smtp_url to send replies through.")

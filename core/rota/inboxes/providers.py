@@ -11,14 +11,8 @@ from rota.inboxes.rest import MAX_ANSWER_BYTES, REQUEST_SECONDS
 from rota.settings import Settings
 
 _GMAIL = "https://www.googleapis.com/auth/gmail"
-_EXCHANGE = "https://outlook.office.com"
-# By a connection's kind, or an IMAP connection's OAuth provider.
-_SCOPES = {
-    "gmail": f"{_GMAIL}.readonly {_GMAIL}.send",
-    "outlook": "offline_access User.Read Mail.Read Mail.Send",
-    "google": "https://mail.google.com/",
-    "microsoft": f"offline_access {_EXCHANGE}/IMAP.AccessAsUser.All",
-}
+_GOOGLE_SCOPE = f"{_GMAIL}.readonly {_GMAIL}.send"
+_MICROSOFT_SCOPE = "offline_access User.Read Mail.Read Mail.Send"
 
 
 @dataclass(frozen=True)
@@ -38,23 +32,25 @@ def is_offered(settings: Settings, kind: str) -> bool:
 
 
 def client(settings: Settings, kind: str) -> oauth.Client:
+    """`kind` is a connection's kind, or an IMAP connection's OAuth provider."""
     if kind in ("gmail", "google"):
         name, client_id, secret = "Google", settings.google_client_id, settings.google_client_secret
         urls = "https://accounts.google.com/o/oauth2/v2/auth", settings.google_token_url
+        scope = _GOOGLE_SCOPE
         # Google gives a refresh token only for offline access, and again only after consent.
         options = {"access_type": "offline", "prompt": "consent"}
     else:
-        name = "Microsoft"
+        name, scope = "Microsoft", _MICROSOFT_SCOPE
         client_id, secret = settings.microsoft_client_id, settings.microsoft_client_secret
         base = f"{settings.microsoft_login_url}/{settings.microsoft_tenant}/oauth2/v2.0"
         urls, options = (f"{base}/authorize", f"{base}/token"), {"prompt": "select_account"}
     if not (client_id and secret):
         prefix = f"ROTA_{name.upper()}_CLIENT"
         raise InboxError(
-            f"Rota has no OAuth client for {name}. The operator sets {prefix}_ID and {prefix}_SECRET.",
+            f"There is no OAuth client for {name}: set {prefix}_ID and {prefix}_SECRET.",
             lasting=True,
         )
-    return oauth.Client(name, client_id, secret.get_secret_value(), *urls, _SCOPES[kind], options)
+    return oauth.Client(name, client_id, secret.get_secret_value(), *urls, scope, options)
 
 
 def grant(

@@ -8,8 +8,9 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.alias_generators import to_camel
 
 from rota.egress import AddressNotAllowed, ResponseTooLarge
-from rota.inboxes.inbox import InboxError, ReplyInDoubt
+from rota.inboxes.inbox import InboxError
 from rota.inboxes.oauth import Grant
+from rota.tools import InDoubt
 
 # Exchange takes mail of up to 150 MB, and Gmail's 50 MB grows by a third in its JSON.
 MAX_ANSWER_BYTES = 160 * 2**20
@@ -69,9 +70,9 @@ class RestInbox:
         except (httpx.ConnectError, httpx.ConnectTimeout):
             raise InboxError(f"{self.name} could not be reached.") from None
         except (httpx.HTTPError, ResponseTooLarge):
-            raise ReplyInDoubt(f"{self.name} did not answer.") from None
+            raise InDoubt(f"{self.name} did not answer.") from None
         if response.is_server_error:
-            raise ReplyInDoubt(f"{self.name} answered {response.status_code}.")
+            raise InDoubt(f"{self.name} answered {response.status_code}.")
         if not response.is_success:
             raise self._refusal(response)
 

@@ -55,16 +55,12 @@ class History:
 
     def at(self, arrived_at: datetime) -> Period | None:
         """None if the routine was not watching the inbox then."""
-        # IMAP and Graph give whole seconds. In a second that saw a change, the email gets the doubt.
+        # IMAP and Graph give whole seconds, so a change within the email's second counts.
         until = arrived_at + timedelta(seconds=0 if arrived_at.microsecond else 1)
-        began = [each for each in self.periods if each.change.changed_at <= until]
-        earlier = sum(each.change.changed_at <= arrived_at for each in began)
-        watching = [
-            each
-            for each in reversed(began[max(earlier - 1, 0) :])
-            if each.change.state != "draft" and each.start.connection_id == self.connection_id
-        ]
-        return min(watching, key=lambda each: each.is_paused, default=None)
+        began = [each for each in self.periods if each.change.changed_at < until]
+        if not began or began[-1].change.state == "draft":
+            return None
+        return began[-1] if began[-1].start.connection_id == self.connection_id else None
 
 
 async def histories(

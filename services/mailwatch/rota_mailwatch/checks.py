@@ -21,7 +21,8 @@ OVERLAP = timedelta(hours=1)
 
 _STATE = """
     SELECT c.id, c.config, c.version, c.version + a.version AS stamp, a.limits, w.since,
-           w.read_until, CASE WHEN w.cursor_version = c.version THEN w.cursor END AS cursor,
+           w.read_until, w.cursor_version,
+           CASE WHEN w.cursor_version = c.version THEN w.cursor END AS cursor,
            EXISTS (SELECT FROM unread WHERE connection_id = w.connection_id) AS has_backlog,
            EXISTS (SELECT FROM unread WHERE connection_id = w.connection_id AND routine_id IS NULL)
                AS has_listed
@@ -68,7 +69,8 @@ async def carry_out(db: Database, inbox: Inbox, plan: Plan) -> Left:
     if not plan.listed:
         since = max(state.since, (state.read_until or state.since) - OVERLAP)
         changes = await inbox.changes(state.cursor, since)
-        new = [Unread(ref, changes.by_date) for ref in changes.refs]
+        looks_again = changes.by_date and state.cursor_version is not None
+        new = [Unread(ref, looks_again) for ref in changes.refs]
     batch = await _fetch(inbox, plan, [*(plan.listed or new)[:BATCH], *plan.held])
 
     async with db.begin(keyed=True) as tx:

@@ -55,15 +55,18 @@ async def record(
 def _offer(routine_id: str, unread: Unread, mail: Mail | None, against: Objection | None) -> Offer:
     if mail is None:
         return Offer(routine_id, "email", None, unread.message_id, unread.fingerprint, _GONE)
+    # These two verdicts are about one delivery, so another copy of the email gets its own.
+    this_copy = f" {against.reason}" if against and against.reason in ("paused", "dmarc") else ""
     return Offer(
         routine_id,
         "email",
         input=storable_json(mail.email.summary()) if against else mail.input,
         key=mail.key,
-        fingerprint=mail.email.fingerprint,
+        fingerprint=mail.email.fingerprint + this_copy,
         objection=against,
         origin=mail.origin | ({"thread": []} if against else {}),
         hops=mail.hops,
+        counted=not unread.by_date,
     )
 
 

@@ -29,7 +29,8 @@ _MEASURE = """
            max(extract(epoch FROM now() - coalesce(w.checked_at, w.since))::float
                - coalesce((a.limits::json ->> 'mail_poll_seconds')::int, %(poll)s))
                FILTER (WHERE NOT w.alerted) AS overdue
-    FROM watches w JOIN connections c ON c.id = w.connection_id JOIN accounts a ON a.id = c.account_id
+    FROM watches w JOIN connections c ON c.id = w.connection_id
+    JOIN accounts a ON a.id = c.account_id
 """
 
 
