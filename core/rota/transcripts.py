@@ -29,8 +29,8 @@ from rota.tables.agents_work import files
 # Of a result. `deferred` waits in Approvals, and `dry` was recorded but not made.
 CallStatus = Literal["done", "failed", "denied", "deferred", "dry", "unconfirmed"]
 
-# What only the runner reads: a reply in its provider's form, and the URLs on a page.
-_PRIVATE = ("message", "links")
+# What only the runner reads: a reply in its provider's form.
+_PRIVATE = ("message",)
 
 
 async def read(tx: Transaction, run_id: str, after: int = -1) -> list[dict[str, Any]]:

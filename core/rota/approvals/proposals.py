@@ -93,8 +93,7 @@ async def change_of(
     try:
         given = shape.model_validate(arguments).model_dump(exclude_none=True)
     except ValidationError as error:
-        faults = {".".join(map(str, fault["loc"])): fault["msg"] for fault in error.errors()}
-        raise problems.invalid(faults) from None
+        raise problems.invalid(faults_of(error)) from None
     body = {field: given[field] for field in ("name", "instruction") if field in given}
     if action == "create":
         body["agent_id"] = agent_id
@@ -111,6 +110,10 @@ async def change_of(
     if shape is NewLoop:
         body["start"] = {"kind": "loop"} | {k: given[k] for k in ("every_seconds", "max_runs")}
     return Change(action, routine, body)
+
+
+def faults_of(error: ValidationError) -> dict[str, str]:
+    return {".".join(map(str, each["loc"])): f"{each['msg']}." for each in error.errors()[:10]}
 
 
 async def _named(tx: Transaction, table: Table, account_id: str, name: str) -> Row:

@@ -3,12 +3,12 @@
 import asyncio
 from collections.abc import Hashable
 from dataclasses import dataclass, field
-from importlib import import_module
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
 from rota.egress import Egress
 from rota.tools import http
+from rota.tools.importing import imported
 from rota.tools.results import shortened, without_secrets
 from rota.tools.tool import CALL_SECONDS, Answer, Tool, ToolSource, fault_in
 
@@ -85,9 +85,7 @@ class ToolServers:
         await asyncio.gather(self._http.aclose(), *self._closing, return_exceptions=True)
 
     async def _list(self, source: ToolSource, server: _Server) -> list[Tool]:
-        if self._sdk is None:
-            # Importing takes most of a second, which the event loop cannot spare.
-            self._sdk = await asyncio.to_thread(import_module, "rota.tools.mcp")
+        self._sdk = await imported("rota.tools.mcp")
         session = server.session = self._live(server.session, source)
         try:
             server.tools = await session.list_tools()

@@ -14,6 +14,7 @@ from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.settings import ModelSettings
 
 from rota.egress import AddressNotAllowed, Egress, ResponseTooLarge
+from rota.tools.importing import off_the_loop
 from rota.tools.results import without_secrets
 from rota_runner.agents.providers import ModelSource, build_model
 
@@ -54,8 +55,15 @@ class Models:
                     if len(self._built) >= MODELS_KEPT:
                         del self._built[next(iter(self._built))]
                     http = None if source.operators else self._http
-                    self._built[source] = await asyncio.to_thread(_ready_model, source, http)
+                    self._built[source] = await off_the_loop(_ready_model, source, http)
         return self._built[source]
+
+    async def window_of(self, source: ModelSource) -> int | None:
+        """How many tokens the model can read, if that is known."""
+        try:
+            return (await self.get(source)).context_window
+        except Exception as error:
+            raise _failure(error, source, 1) from None
 
     async def ask(
         self,
