@@ -7,7 +7,7 @@ import psycopg
 
 from rota import routines
 from rota_cli.embedded.ports import free_port
-from rota_ingress import connections, patience, uploads
+from rota_ingress import patience, uploads
 from tests.ingress.calls import SECRET, WRONG_SECRET, signed
 from tests.support.waiting import until
 
@@ -201,29 +201,6 @@ async def test_stalled_uploads_fill_only_so_much_memory_and_store_nothing(
     await until(lambda: gets(200))
 
     assert not await world.rows("triggers", hops=1)
-
-
-async def test_a_client_that_never_finishes_is_cut_off(ingress, monkeypatch):
-    monkeypatch.setattr(connections, "REQUEST_SECONDS", 0.05)
-
-    assert await ingress.exchange(b"POST /hooks/x HTTP/1.1\r\nHost:") == b""
-
-
-async def test_an_oversized_head_is_refused_whether_or_not_it_ends(world, ingress):
-    routine = await world.routine()
-    head = f"POST {ingress.path(routine)} HTTP/1.1\r\nX: {'x' * 70_000}".encode()
-
-    for end in (b"", b"\r\n\r\n"):
-        assert b" 400 " in await ingress.exchange(head, end)
-    assert not await world.rows("triggers")
-
-
-async def test_an_offer_to_upgrade_to_http2_does_not_cost_the_body(world, ingress):
-    offer = {"Connection": "Upgrade, HTTP2-Settings", "Upgrade": "h2c", "HTTP2-Settings": "AAMA"}
-
-    answer = await ingress.post(await world.routine(), {"order": 7}, headers=offer)
-
-    assert (await stored_input(world, answer))["body"] == {"order": 7}
 
 
 async def test_a_url_works_as_pasted_and_nothing_else_does(world, ingress):

@@ -28,7 +28,8 @@ class Answer(NamedTuple):
 def to_outcome(outcome: Outcome, expected: Answer | None) -> Answer:
     """`expected` is what the sender wants in place of Rota's own 200."""
     if outcome.verdict != "refused":
-        return expected or json(trigger_id=outcome.trigger_id, verdict=outcome.verdict)
+        body = f'{{"trigger_id":"{outcome.trigger_id}","verdict":"{outcome.verdict}"}}'
+        return expected or Answer(200, JSON, body.encode())
     assert outcome.reason and outcome.message
     wait = [retry_after(outcome.retry_after)] if outcome.retry_after else []
     return problem(_STATUSES[outcome.reason], outcome.reason, outcome.message, *wait)

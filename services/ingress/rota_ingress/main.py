@@ -2,8 +2,8 @@
 
 from rota.service import Service
 from rota_ingress.app import Ingress
-from rota_ingress.connections import BoundedProtocol
+from rota_ingress.connections import Connection
 
 
 async def serve(service: Service) -> None:
-    await service.listen(Ingress(service.db), http=BoundedProtocol, interface="asgi3")
+    await service.listen(Ingress(service.db), http=Connection, interface="asgi3")

@@ -28,7 +28,7 @@ def codec_named(charset: str) -> str:
 def decode(data: bytes, charset: str) -> str:
     """A byte order mark outranks the declaration. Bytes that do not fit stay visible, as \\xe9."""
     if data.startswith(_MARKS):
-        codec = json.detect_encoding(data)
+        codec: str = json.detect_encoding(data)
     elif not charset and (declaration := _XML_DECLARATION.match(data)):
         # A declaration that can be read as ASCII is not in UTF-16, whatever it says.
         codec = codec_named(declaration[1].decode()).replace("utf_16", "utf_8")

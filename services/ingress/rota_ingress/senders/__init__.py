@@ -10,7 +10,7 @@ ANYONE = Sender()
 
 _BY_MARK = {mark: sender for sender in SENDERS.values() for mark in sender.marks}
 _MARKS = frozenset(_BY_MARK)
-_BY_ENVELOPE = [(sender.recognises, sender) for sender in SENDERS.values() if sender.recognises]
+_BY_ENVELOPE = [(*sender.envelope, sender) for sender in SENDERS.values() if sender.envelope]
 # Schemes that many senders share, and that so do not say whose envelope the body is in.
 _SHARED_SCHEMES = ("hmac", "standard")
 
@@ -20,8 +20,10 @@ def sender_of(call: Call, verify: Verify | None) -> Sender:
         return SENDERS[verify.scheme]
     if not _MARKS.isdisjoint(call.headers):
         return next(sender for mark, sender in _BY_MARK.items() if mark in call.headers)
-    for recognises, sender in _BY_ENVELOPE:
-        if recognises(call):
+    # A batch is known by its first event.
+    fields = call.body[0] if isinstance(call.body, list) and call.body else call.body
+    for name, recognises, sender in _BY_ENVELOPE if isinstance(fields, dict) else ():
+        if name in fields and recognises(call):
             return sender
     return ANYONE
 

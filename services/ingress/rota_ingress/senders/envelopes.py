@@ -24,12 +24,9 @@ def drop_client_state(call: Call) -> None:
             item.pop("clientState", None)
 
 
-def is_cloudevent(call: Call) -> bool:
-    return (
-        "ce-id" in call.headers
-        or call.headers.get("content-type", "")[:23].lower() == "application/cloudevents"
-        or call.field("specversion") is not None
-    )
+def is_stripe_event(call: Call) -> bool:
+    is_event = call.field("object") in ("event", "v2.core.event")
+    return is_event and (call.field("id") or "").startswith("evt_")
 
 
 def cloudevent_id(call: Call) -> str | None:

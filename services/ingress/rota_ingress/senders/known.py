@@ -6,15 +6,13 @@ from rota_ingress.answers import Answer
 from rota_ingress.senders import envelopes, handshakes, signatures
 from rota_ingress.senders.sender import Sender, field, header
 
+_SLACK_TYPES = ("event_callback", "url_verification")
 _META_OBJECTS = ("whatsapp_business_account", "page", "instagram", "user")
 
 SENDERS = {
     "stripe": Sender(
         marks=("stripe-signature",),
-        recognises=lambda call: (
-            call.field("object") in ("event", "v2.core.event")
-            and (call.field("id") or "").startswith("evt_")
-        ),
+        envelope=("object", envelopes.is_stripe_event),
         delivery_id=field("id"),
         event_type=field("type"),
         signature=signatures.stripe,
@@ -41,7 +39,7 @@ SENDERS = {
     ),
     "slack": Sender(
         marks=("x-slack-signature",),
-        recognises=lambda call: call.field("type") in ("event_callback", "url_verification"),
+        envelope=("type", lambda call: call.field("type") in _SLACK_TYPES),
         delivery_id=field("event_id"),
         event_type=lambda call: call.field("event", "type") or call.field("type"),
         signature=partial(signatures.v0, "x-slack"),
@@ -63,14 +61,14 @@ SENDERS = {
     ),
     "typeform": Sender(
         marks=("typeform-signature",),
-        recognises=lambda call: (call.field("event_type") or "").startswith("form_response"),
+        envelope=("event_id", lambda call: "form_response" in (call.field("event_type") or "")),
         delivery_id=field("event_id"),
         event_type=field("event_type"),
         signature=signatures.typeform,
     ),
     "zoom": Sender(
         marks=("x-zm-signature",),
-        recognises=lambda call: call.field("event") == "endpoint.url_validation",
+        envelope=("event", lambda call: call.field("event") == "endpoint.url_validation"),
         event_type=field("event"),
         signature=partial(signatures.v0, "x-zm"),
         handshake=handshakes.zoom,
@@ -85,18 +83,18 @@ SENDERS = {
     ),
     "cloudevents": Sender(
         marks=("ce-id",),
-        recognises=envelopes.is_cloudevent,
+        envelope=("specversion", envelopes.cloudevent_id),
         delivery_id=envelopes.cloudevent_id,
         event_type=envelopes.cloudevent_type,
     ),
     # Meta signs under GitHub's header, so only its envelope tells it apart.
     "meta": Sender(
-        recognises=lambda call: call.field("object") in _META_OBJECTS and "entry" in call.body,
+        envelope=("entry", lambda call: call.field("object") in _META_OBJECTS),
         event_type=field("entry", 0, "changes", 0, "field"),
         signature=signatures.hub,
     ),
     "graph": Sender(
-        recognises=field("value", 0, "subscriptionId"),
+        envelope=("value", field("value", 0, "subscriptionId")),
         event_type=lambda call: (
             call.field("value", 0, "changeType") or call.field("value", 0, "lifecycleEvent")
         ),

@@ -19,8 +19,8 @@ def _nothing(*_: object) -> None:
 class Sender:
     marks: tuple[str, ...] = ()
     """Headers of which any one shows that a call is this sender's."""
-    recognises: Callable[[Call], object] | None = None
-    """For a call with no sender's mark: whether it comes in this sender's envelope."""
+    envelope: tuple[str, Callable[[Call], object]] | None = None
+    """For a call with no mark: a field that this sender's bodies have, and a closer look."""
     delivery_id: Reader = _nothing
     event_type: Reader = _nothing
     signature: Callable[[Call, str, Verify], bool] = signatures.generic
