@@ -215,6 +215,13 @@ def test_sending_a_stored_schedule_again_keeps_its_zone_and_start():
     assert next_time(changed, later) == later + timedelta(hours=1)
 
 
+def test_moving_an_interval_to_a_western_zone_does_not_put_it_off():
+    stored = settle(read_schedule({"kind": "every", "minutes": 10}), "Europe/Berlin", NOW)
+    moved = stored.model_copy(update={"timezone": "America/Denver"})
+
+    assert next_time(settle(moved, "UTC", NOW, stored), NOW) == NOW + timedelta(minutes=10)
+
+
 def test_a_year_of_every_second_is_counted_exactly():
     schedule = read_schedule(cron("* * * * * *", timezone="Europe/Berlin"))
     until = NOW + timedelta(days=365)

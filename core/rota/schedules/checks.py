@@ -1,5 +1,6 @@
 """Filling in a schedule's defaults, and refusing one that is not fit to run."""
 
+from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import lru_cache
 from itertools import islice, pairwise
@@ -46,6 +47,8 @@ def settle(
     counts_from_start = isinstance(schedule, RRule) or (
         isinstance(schedule, Every) and not schedule.between
     )
+    if isinstance(schedule, Every) and previous and _is_put_off(schedule, previous, now):
+        schedule = schedule.model_copy(update={"starts_at": None})
     if schedule.starts_at or not counts_from_start:
         return schedule
     if previous and previous.starts_at:
@@ -55,6 +58,17 @@ def settle(
     # A rule starts just after this minute's time, or COUNT would be spent on a time gone by.
     start = on_the_clock(now, timezone).replace(second=1 if isinstance(schedule, RRule) else 0)
     return schedule.model_copy(update={"starts_at": start})
+
+
+def _is_put_off(schedule: Schedule, previous: Schedule, now: datetime) -> bool:
+    """Whether a start that has passed would lie ahead again, only because the zone changed."""
+    start = schedule.starts_at
+    if not start or start != previous.starts_at or schedule.timezone == previous.timezone:
+        return False
+    with suppress(ScheduleError):
+        was = instant_of(start, zone_of(previous))
+        return was <= now.timestamp() < instant_of(start, zone_of(schedule))
+    return False
 
 
 def check(schedule: Schedule, now: datetime, min_interval_seconds: int) -> None:
