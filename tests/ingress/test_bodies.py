@@ -115,6 +115,11 @@ def test_a_multipart_form_keeps_fields_and_text_files_and_names_the_rest():
     assert "Zoë" in body_of(data[:-20], content_type)
 
 
+def test_a_malformed_multipart_form_is_kept_as_text_and_not_logged(caplog):
+    assert body_of(b"--b!", "multipart/form-data; boundary=b") == "--b!"
+    assert not caplog.records
+
+
 @pytest.mark.parametrize(("name", "pack"), [("gzip", gzip.compress), ("deflate", zlib.compress)])
 def test_the_size_limit_holds_after_inflation(name, pack):
     def call(size):

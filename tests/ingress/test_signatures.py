@@ -48,6 +48,13 @@ def test_a_signature_from_another_time_is_refused_as_such(scheme, age):
     assert refused.objection.reason == "bad_signature" and "timestamp" in refused.objection.message
 
 
+def test_an_added_header_does_not_make_a_signed_delivery_a_new_one():
+    body, headers = signed("standard", SECRET)
+    added = {"x-github-delivery": "new", "idempotency-key": "new"}
+
+    assert checked(body, headers | added, verify=verify("standard")).key == "m1"
+
+
 def test_twilio_may_sign_the_url_with_its_port():
     call = signed("twilio", SECRET, url=URL.replace(".org", ".org:443") + "?a=1")
 

@@ -1,5 +1,6 @@
 """Query strings, and forms both URL-encoded and multipart."""
 
+import logging
 import re
 from collections.abc import Iterable
 from typing import Any
@@ -9,6 +10,9 @@ from python_multipart import MultipartParser
 from python_multipart.multipart import parse_options_header
 
 from rota_ingress.text import codec_named, decode
+
+# It warns of each malformed form, so a sender could fill the log.
+logging.getLogger("python_multipart").setLevel(logging.CRITICAL)
 
 # `curl -d` labels anything as a form. A real one starts with a name, which has none of these.
 _STARTS_AS_A_FORM = re.compile(r'[^\s<>{}"=]+=')

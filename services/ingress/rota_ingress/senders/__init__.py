@@ -11,12 +11,11 @@ ANYONE = Sender()
 _BY_MARK = {mark: sender for sender in SENDERS.values() for mark in sender.marks}
 _MARKS = frozenset(_BY_MARK)
 _BY_ENVELOPE = [(*sender.envelope, sender) for sender in SENDERS.values() if sender.envelope]
-# Schemes that many senders share, and that so do not say whose envelope the body is in.
-_SHARED_SCHEMES = ("hmac", "standard")
 
 
 def sender_of(call: Call, verify: Verify | None) -> Sender:
-    if verify and verify.scheme not in _SHARED_SCHEMES:
+    # A routine that names its sender does not let an unsigned header choose another delivery ID.
+    if verify and verify.scheme in SENDERS:
         return SENDERS[verify.scheme]
     if not _MARKS.isdisjoint(call.headers):
         return next(sender for mark, sender in _BY_MARK.items() if mark in call.headers)

@@ -7,6 +7,8 @@ from rota_ingress.senders import envelopes, handshakes, signatures
 from rota_ingress.senders.sender import Sender, field, header
 
 _SLACK_TYPES = ("event_callback", "url_verification")
+# GitLab and CloudEvents sources can sign by Standard Webhooks, and name their events as ever.
+_TYPE_HEADER = header("x-gitlab-event", "ce-type")
 _META_OBJECTS = ("whatsapp_business_account", "page", "instagram", "user")
 
 SENDERS = {
@@ -27,7 +29,7 @@ SENDERS = {
     # X-Gitlab-Event-UUID is shared by hooks that set one another off, so it is no delivery ID.
     "gitlab": Sender(
         marks=("x-gitlab-event",),
-        delivery_id=header("webhook-id", "idempotency-key"),
+        delivery_id=header("idempotency-key", "webhook-id"),
         event_type=header("x-gitlab-event"),
         signature=signatures.gitlab,
     ),
@@ -77,7 +79,7 @@ SENDERS = {
         marks=("webhook-id", "svix-id"),
         delivery_id=header("webhook-id", "svix-id"),
         event_type=lambda call: (
-            call.field("type") or call.field("event_type") or call.headers.get("ce-type")
+            _TYPE_HEADER(call) or call.field("type") or call.field("event_type")
         ),
         signature=signatures.standard,
     ),
