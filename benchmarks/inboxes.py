@@ -1,6 +1,6 @@
 """Time from an email's delivery to its run's start, with many IMAP inboxes in one mailwatch.
 
-python -m benchmarks.inboxes [--inboxes 1000] [--mails 300] [--rate 10]
+python -m benchmarks.inboxes [--inboxes 1000] [--mails 1200] [--rate 10]
 
 The time includes the half second that Dovecot waits before it tells an idling client.
 """
@@ -27,6 +27,7 @@ QUIET_SECONDS = 10
 SHARED_PROCESSES = """
 service imap {
   client_limit = 100
+  process_limit = 100
   service_count = 0
   vsz_limit = 0
 }
@@ -112,7 +113,7 @@ async def measure(stack, dovecot, options):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--inboxes", type=int, default=1000)
-    parser.add_argument("--mails", type=int, default=300)
+    parser.add_argument("--mails", type=int, default=1200, help="by default, enough to span a poll")
     parser.add_argument("--rate", type=float, default=10, help="emails a second")
     options = parser.parse_args()
     env = {"ROTA_SECRET_KEY": SECRET_KEY, "ROTA_LEASE_SECONDS": "30"}

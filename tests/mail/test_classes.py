@@ -20,6 +20,8 @@ CASES = {
         {"x_auto_response_suppress": "All", "feedback_id": "1:2:3"},
         {**GROUP, "list_post": "<mailto:help@example.com>"},
         {**GROUP, "x_original_sender": "kim@example.org", "sender": "help@example.com"},
+        {**GROUP, "sender": "Kim via Help <help@example.com>"},
+        {**GROUP, "to": "help@example.com"},
         {"text": "https://example.com/unsubscribe gives an error"},
         {"subject": "Fwd: is this you?", "text": FOOTER},
     ],
@@ -30,6 +32,7 @@ CASES = {
         GROUP,
         {**GROUP, "list_post": "NO (announcements)"},
         {**GROUP, "x_original_sender": "noreply@example.org"},
+        {**GROUP, "to": "help@example.com", "sender": "news@example.com"},
         {"text": FOOTER},
     ],
     "auto_reply": [

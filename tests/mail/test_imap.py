@@ -110,7 +110,7 @@ async def test_a_wrong_password_alerts_once_and_mending_it_loses_nothing(desk, m
     await desk.connect(mailbox, password="wrong-password")
     routine = await desk.routine()
     mailbox.deliver(letter())
-    assert await desk.check() < await desk.check()
+    assert [await desk.check() for _ in range(3)] == [1, 2, 4]
     request = await desk.world.one("notice_requests", cause="connection")
     assert "wrong-password" not in request.detail["message"]
 

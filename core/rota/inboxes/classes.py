@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from rota.inboxes.headers import Headers
+from rota.inboxes.headers import Headers, addresses, words
 
 Category = Literal["person", "automated", "auto_reply", "report"]
 
@@ -27,6 +27,7 @@ _AUTO_REPLY_SUBJECT = re.compile(
 )
 _ANSWER_SUBJECT = re.compile(r"(re|aw|sv|fwd?|wg|tr|rv|enc) ?:")
 _UNSUBSCRIBE_LINK = re.compile(r"unsubscribe.{0,80}https?://|https?://\S{0,200}unsubscribe", re.I)
+_LIST_OWNER = re.compile(r"owner-|[^@]*-(owner|bounces)@")
 _ROBOT_HEADERS = (
     "x-campaignid",
     "x-campaign-id",
@@ -68,12 +69,26 @@ class Signs:
     @property
     def through_group(self) -> bool:
         """Groups and discussion lists give people's mail the same headers as a newsletter's."""
+        headers = self.headers
+        if "list-post" in headers:
+            return headers.keyword("list-post") != "no"
         return (
-            self.headers.keyword("list-post") not in ("", "no")
-            or any(name in self.headers for name in _GROUP_HEADERS)
-            or self.headers["mailing-list"].startswith("list ")
-            or bool(re.match(r"owner-|[^@]*-(owner|bounces)@", self.headers["sender"]))
+            any(name in headers for name in _GROUP_HEADERS)
+            or headers["mailing-list"].startswith("list ")
+            or (headers.keyword("precedence") == "list" and " via " in words(headers["from"]))
+            or self.written_to_list
+            # Lists from before the List- headers.
+            or ("list-unsubscribe" not in headers and bool(_LIST_OWNER.match(headers["sender"])))
         )
+
+    @property
+    def written_to_list(self) -> bool:
+        """Someone outside the list's domain wrote to the list's own address."""
+        list_id, domain = self.headers["list-id"].lower(), self.sender.rpartition("@")[2]
+        if not list_id or f".{domain}>" in list_id:
+            return False
+        recipients = addresses(f"{self.headers['to']},{self.headers['cc']}")
+        return any(f"<{each.address.replace('@', '.')}>" in list_id for each in recipients)
 
 
 def _is_report(mail: Signs) -> bool:

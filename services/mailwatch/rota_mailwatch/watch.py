@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import random
 
 from rota.db import Database, Row, Unavailable
 from rota.egress import Egress
@@ -65,7 +66,9 @@ class Watch:
             log.exception("A check failed.", extra={"connection_id": self._lease.connection_id})
             return await self._failed(InboxError("Rota failed while reading the inbox."), poll)
         self._failures = 0
-        return {"more": 0, "waiting": min(poll, ROOM_SECONDS), "nothing": poll}[left]
+        seconds = {"more": 0, "waiting": min(poll, ROOM_SECONDS), "nothing": poll}[left]
+        # A little early, so that inboxes that were claimed together drift apart.
+        return seconds * random.uniform(0.75, 1)
 
     async def close(self) -> None:
         inbox, self._inbox = self._inbox, None
