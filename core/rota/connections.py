@@ -1,5 +1,6 @@
 """Connections: credentials for a model provider, a tool server, an inbox or a destination."""
 
+from fnmatch import fnmatchcase
 from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, TypeAdapter
@@ -19,8 +20,15 @@ class _Connection(Config):
     secret_fields: ClassVar[frozenset[str]]
 
     name: Name
-    blocked_models: Annotated[list[str], Field(max_length=100)] = []
+    blocked_models: Annotated[
+        list[Annotated[Pasted, Field(max_length=200)]], Field(max_length=100)
+    ] = []
     """Models that may not see this connection's data. `*` matches anything."""
+
+    def blocks(self, model: str) -> bool:
+        """A pattern can name the model with or without its provider or connection."""
+        names = filter(None, (model.lower(), model.lower().partition(":")[2]))
+        return any(fnmatchcase(n, each.lower()) for n in names for each in self.blocked_models)
 
     def public(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude=set(self.secret_fields))

@@ -56,6 +56,11 @@ async def update_named(
         return await tx.row(statement.values(version=table.c.version + 1, **columns))
 
 
+def name_taken(table: Table, name: str) -> problems.Problem:
+    noun = table.name.removesuffix("s")
+    return problems.conflict("name_taken", f'Another {noun} is named "{name}".')
+
+
 @contextmanager
 def _refusing_clashes(table: Table, name: str) -> Iterator[None]:
     try:
@@ -63,7 +68,7 @@ def _refusing_clashes(table: Table, name: str) -> Iterator[None]:
     except UniqueViolation as error:
         noun = table.name.removesuffix("s")
         if error.diag.constraint_name == f"{table.name}_name_once":
-            raise problems.conflict("name_taken", f'Another {noun} is named "{name}".') from None
+            raise name_taken(table, name) from None
         if error.diag.constraint_name == f"{table.name}_key_once":
             raise problems.conflict("key_taken", f"Another {noun} has that key.") from None
         raise

@@ -9,12 +9,12 @@ from pydantic_core import from_json, to_json
 from sqlalchemy import select, update
 
 from rota import accounts, queues, schedules, tables
+from rota.checks.caller import Caller
+from rota.checks.faults import Body, parsed
 from rota.db import Row, Transaction
 from rota.limits import Limits
 from rota.names import Name
 from rota.problems import not_found
-from rota_api.callers import Caller
-from rota_api.faults import Body, parsed
 from rota_api.views import Asked, Page, Paging, View, paged
 
 _ADDRESS = re.compile(r'[^\s@<>(),;:"\\\x00-\x1f]{1,64}@[^\W_][\w.-]{0,252}')

@@ -1,16 +1,18 @@
 """Agents. Every member sees them, and admins manage them."""
 
+import re
 from typing import Any
 
 from pydantic import BaseModel
 
 from rota import agents, queues, tables
 from rota.agents import AgentConfig
+from rota.checks import addresses, finding, model_rules
+from rota.checks.caller import Caller
+from rota.checks.faults import Body, Faults
 from rota.connections import TOOL_KINDS
 from rota.db import Row, Transaction
-from rota_api import addresses, connections, members, model_rules, named
-from rota_api.callers import Caller
-from rota_api.faults import Body, Faults
+from rota_api import named
 from rota_api.views import Page, paged
 
 _table = tables.agents
@@ -39,17 +41,17 @@ async def create(tx: Transaction, caller: Caller, body: Body) -> Agent:
 
 
 async def listed(tx: Transaction, caller: Caller, query: named.NameQuery) -> Page[Agent]:
-    wanted = query.narrow(named.live(_table, caller))
+    wanted = query.narrow(finding.live(_table, caller))
     return await paged(tx, wanted, query, lambda row: _view(tx, caller, row))
 
 
 async def read(tx: Transaction, caller: Caller, agent_id: str) -> Agent:
-    return _view(tx, caller, await named.find(tx, caller, _table, agent_id))
+    return _view(tx, caller, await finding.find(tx, caller, _table, agent_id))
 
 
 async def edit(tx: Transaction, caller: Caller, agent_id: str, body: Body) -> Agent:
     """An endpoint keeps the fields that are left out, and its secret while its URL stays."""
-    row = await named.find(tx, caller, _table, agent_id, lock=True)
+    row = await finding.find(tx, caller, _table, agent_id, lock=True)
     caller.must_be_admin("change an agent")
     faults = Faults(_merged(row.config, body))
     about = faults.take(named.Versioned)
@@ -62,25 +64,10 @@ async def edit(tx: Transaction, caller: Caller, agent_id: str, body: Body) -> Ag
 
 async def delete(tx: Transaction, caller: Caller, agent_id: str) -> None:
     """Its routines stay, and skip their runs until they are given another agent."""
-    row = await named.find(tx, caller, _table, agent_id, lock=True)
+    row = await finding.find(tx, caller, _table, agent_id, lock=True)
     caller.must_be_admin("delete an agent")
     await named.remove(tx, _table, row, endpoint_secret=None)
     await queues.wake_account(tx, caller.account_id)
-
-
-def is_open(caller: Caller, agent: Row) -> bool:
-    allowed = agent.config.get("members")
-    return caller.is_admin or allowed is None or caller.id in allowed
-
-
-def closed(agent: Row) -> str:
-    return f'The agent "{agent.name}" is not open to you. An admin can change that.'
-
-
-def model_of(tx: Transaction, agent: Row) -> str:
-    if agent.config.get("endpoint"):
-        return "endpoint"
-    return agent.config.get("model") or tx.settings.model
 
 
 def _merged(old: dict[str, Any], body: Body) -> dict[str, Any]:
@@ -104,17 +91,21 @@ async def _checked(
         faults.add("model", "An agent has a model or an endpoint, not both.")
     if given.get("endpoint"):
         await _check_endpoint(tx, faults, old.get("endpoint") or {})
-    elif not endpoint and (not row or model != old.get("model") or old.get("endpoint")):
-        if fault := await model_rules.objection(tx, caller, model or tx.settings.model):
-            faults.add("model", fault)
+    is_new = not endpoint and (not row or model != old.get("model") or old.get("endpoint"))
+    if is_new and (fault := await model_rules.objection(tx, caller, model or tx.settings.model)):
+        faults.add("model", fault)
     if "tools" in given:
         await _check_tools(tx, caller, faults, old.get("tools", []))
     if "members" in given:
-        await members.check_known(tx, caller, faults, "members")
+        await finding.check_members(tx, caller, faults, "members")
     if "allowed_hosts" in given and config:
-        hosts = enumerate(config.allowed_hosts)
-        await addresses.check_hosts(tx, faults, {f"allowed_hosts.{n}": h for n, h in hosts})
-    await named.note_clash(tx, caller, _table, faults, row)
+        hosts = {
+            f"allowed_hosts.{number}": re.sub(r":\d+$", "", host).strip("[]")
+            for number, host in enumerate(config.allowed_hosts)
+            if host not in old.get("allowed_hosts", ()) and not host.startswith("*")
+        }
+        await addresses.check_hosts(tx, faults, hosts)
+    await finding.note_clash(tx, caller, _table, faults, row)
     return faults.settle(config)
 
 
@@ -129,10 +120,10 @@ async def _check_endpoint(tx: Transaction, faults: Faults, old: dict[str, Any]) 
 
 async def _check_tools(tx: Transaction, caller: Caller, faults: Faults, old: list[str]) -> None:
     ids = faults.sound("tools") or []
-    found = await named.among(tx, caller, tables.connections, ids)
+    found = await finding.among(tx, caller, tables.connections, ids)
     for number, connection_id in enumerate(ids):
         row = found.get(connection_id)
-        if not row or not (connections.usable(caller, row) or connection_id in old):
+        if not row or not (caller.may_use_connection(row) or connection_id in old):
             faults.add(f"tools.{number}", "You can use no such connection.")
         elif row.kind not in TOOL_KINDS:
             faults.add(f"tools.{number}", f'"{row.name}" is not an mcp or http connection.')
@@ -143,5 +134,5 @@ def _view(tx: Transaction, caller: Caller, row: Row) -> Agent:
     if endpoint := fields.get("endpoint"):
         url = endpoint["url"] if caller.is_admin else None
         fields["endpoint"] = ShownEndpoint(url=url, idempotent=endpoint["idempotent"])
-    may_use = is_open(caller, row) and caller.role != "viewer"
-    return Agent.of(row, **fields, current_model=model_of(tx, row), may_use=may_use)
+    may_use = not caller.barred_from(row) and caller.role != "viewer"
+    return Agent.of(row, **fields, current_model=model_rules.model_of(tx, row), may_use=may_use)

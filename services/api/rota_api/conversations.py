@@ -3,20 +3,27 @@
 from datetime import datetime
 from typing import Any, Literal
 
-from sqlalchemy import Select, func, or_, select
+from sqlalchemy import Boolean, Select, func, literal_column, or_, select
 
 from rota import conversations, queues, tables
+from rota.checks import finding
+from rota.checks.caller import Caller
+from rota.checks.faults import Body, Faults, parsed
 from rota.db import Row, Transaction
 from rota.ids import new_id
 from rota.names import Name, folded
 from rota.problems import conflict, forbidden, not_found
-from rota_api import agents, named
-from rota_api.callers import Caller
-from rota_api.faults import Body, Faults, parsed
 from rota_api.views import Asked, Page, Paging, View, matching, paged
 
 MAX_CHANNELS = 500
 _table = tables.conversations
+_IS_BUSY = literal_column(
+    """(
+    EXISTS (SELECT FROM runs WHERE queue_id = conversations.id AND status = 'running' OFFSET 0)
+    OR EXISTS (SELECT FROM runs WHERE queue_id = conversations.id AND status = 'queued' OFFSET 0)
+)""",
+    Boolean,
+).label("is_busy")
 Kind = Literal["direct", "routine", "channel"]
 
 
@@ -42,6 +49,8 @@ class Conversation(View):
     member_id: str | None
     agent_id: str | None
     routine_id: str | None
+    is_busy: bool
+    """An agent is answering a message, or has yet to."""
     created_at: datetime
 
 
@@ -56,11 +65,11 @@ async def create(tx: Transaction, caller: Caller, body: Body) -> Conversation:
     if kind and body.get(unwanted) is not None:
         faults.add(unwanted, f"A conversation of kind {kind} has none.")
     if (agent_id := faults.sound("agent_id")) is not None:
-        agent = (await named.among(tx, caller, tables.agents, [agent_id])).get(agent_id)
+        agent = await finding.one(tx, caller, tables.agents, agent_id)
         if not agent:
             faults.add("agent_id", "There is no such agent.")
-        elif not agents.is_open(caller, agent):
-            raise forbidden(agents.closed(agent))
+        elif why := caller.barred_from(agent):
+            raise forbidden(why)
     new = faults.settle(new)
     if new.agent_id:
         made = await conversations.direct(tx, caller.account_id, caller.id, new.agent_id)
@@ -105,8 +114,8 @@ async def find(tx: Transaction, caller: Caller, conversation_id: str) -> Row:
 def _visible(caller: Caller) -> Select[Any]:
     kinds = ("channel", "routine") if caller.is_admin else ("channel",)
     return (
-        named.live(_table, caller)
-        .add_columns(tables.agents.c.name.label("agent_name"))
+        finding.live(_table, caller)
+        .add_columns(tables.agents.c.name.label("agent_name"), _IS_BUSY)
         .outerjoin(tables.agents, tables.agents.c.id == _table.c.agent_id)
         .where(or_(_table.c.kind.in_(kinds), _table.c.member_id == caller.id))
     )
@@ -122,7 +131,9 @@ async def _managed(tx: Transaction, caller: Caller, conversation_id: str) -> Row
 
 async def _claim_name(tx: Transaction, caller: Caller, name: str, channel_id: str) -> None:
     await tx.execute(select(func.pg_advisory_xact_lock(func.hashtext(caller.account_id))))
-    others = named.live(_table, caller).where(_table.c.kind == "channel", _table.c.id != channel_id)
+    others = finding.live(_table, caller).where(
+        _table.c.kind == "channel", _table.c.id != channel_id
+    )
     names = [folded(row.name) for row in await tx.rows(others)]
     if folded(name) in names:
         raise conflict("name_taken", f'Another channel is named "{name}".')

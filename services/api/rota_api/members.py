@@ -1,21 +1,21 @@
 """An account's members. Admins manage them, and there is always one admin who can sign in."""
 
 from datetime import datetime
-from typing import Any
 
 from psycopg.errors import UniqueViolation
-from sqlalchemy import Select, select, update
+from sqlalchemy import update
 
 from rota import accounts, queues, tables
 from rota.accounts import Role
+from rota.checks import finding
+from rota.checks.caller import Caller
+from rota.checks.faults import Body, Faults, parsed
 from rota.db import Row, Transaction
 from rota.ids import new_id
 from rota.names import Name
 from rota.problems import conflict, not_found
 from rota_api import connections
 from rota_api.accounts import Account, Email, Zone, read_own
-from rota_api.callers import Caller
-from rota_api.faults import Body, Faults, parsed
 from rota_api.views import Asked, Page, Paging, View, paged
 
 _members = tables.members.c
@@ -74,7 +74,7 @@ async def create(tx: Transaction, caller: Caller, body: Body) -> CreatedMember:
 
 
 async def listed(tx: Transaction, caller: Caller, query: Paging) -> Page[Member]:
-    return await paged(tx, present(caller), query, Member.of)
+    return await paged(tx, finding.members_of(caller), query, Member.of)
 
 
 async def read(tx: Transaction, caller: Caller, member_id: str) -> Member:
@@ -113,29 +113,16 @@ async def delete(tx: Transaction, caller: Caller, member_id: str) -> None:
     await queues.wake_account(tx, caller.account_id)
 
 
-def present(caller: Caller) -> Select[Any]:
-    ours = _members.account_id == caller.account_id
-    return select(tables.members).where(ours, _members.removed_at.is_(None))
-
-
 async def find(tx: Transaction, caller: Caller, member_id: str) -> Row:
-    member = await tx.row(present(caller).where(_members.id == member_id))
+    member = await tx.row(finding.members_of(caller).where(_members.id == member_id))
     if member is None:
         raise not_found("member")
     return member
 
 
-async def check_known(tx: Transaction, caller: Caller, faults: Faults, field: str) -> None:
-    if ids := faults.sound(field):
-        known = {row.id for row in await tx.rows(present(caller).where(_members.id.in_(ids)))}
-        for number, member_id in enumerate(ids):
-            if member_id not in known:
-                faults.add(f"{field}.{number}", "There is no such member.")
-
-
 async def _keep_an_admin(tx: Transaction, caller: Caller, leaving: Row) -> None:
     # Locked, so that two admins cannot remove each other at the same moment.
-    people = present(caller).where(_members.role == "admin", ~_members.is_service)
+    people = finding.members_of(caller).where(_members.role == "admin", ~_members.is_service)
     admins = await tx.rows(people.order_by(_members.id).with_for_update(key_share=True))
     if [admin.id for admin in admins] == [leaving.id]:
         detail = f"{leaving.name} is the last admin. Make another member an admin first."

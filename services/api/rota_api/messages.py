@@ -9,11 +9,12 @@ from sqlalchemy import Select, func, select
 
 from rota import conversations as posting
 from rota import tables, triggers
+from rota.checks import finding
+from rota.checks.caller import Caller
+from rota.checks.faults import Body, parsed
 from rota.db import Row, Transaction
 from rota.problems import conflict, forbidden, invalid
-from rota_api import agents, conversations, named, runs
-from rota_api.callers import Caller
-from rota_api.faults import Body, parsed
+from rota_api import conversations, runs
 from rota_api.views import Asked, Page, Paging, View, paged
 
 MAX_UNANSWERED = 20
@@ -126,11 +127,11 @@ async def _post(
 async def _check_can_answer(
     tx: Transaction, caller: Caller, conversation_id: str, agent_id: str
 ) -> None:
-    agent = (await named.among(tx, caller, tables.agents, [agent_id])).get(agent_id)
+    agent = await finding.one(tx, caller, tables.agents, agent_id)
     if not agent:
         raise conflict("agent_removed", "There is no such agent any more.")
-    if not agents.is_open(caller, agent):
-        raise forbidden(agents.closed(agent))
+    if why := caller.barred_from(agent):
+        raise forbidden(why)
     if await tx.value(_UNANSWERED, id=conversation_id) >= MAX_UNANSWERED:
         raise conflict("limit_reached", f"{MAX_UNANSWERED} messages already wait for an answer.")
 

@@ -1,18 +1,18 @@
 """What routines, agents, skills and connections share: a name, a key and a version."""
 
-from collections.abc import Iterable
 from datetime import datetime
 from typing import Annotated, Any
 
 from pydantic import StringConstraints
-from sqlalchemy import Select, Table, select, update
+from sqlalchemy import Select, Table, update
 
+from rota.checks.finding import among as among
+from rota.checks.finding import find as find
+from rota.checks.finding import live as live
+from rota.checks.finding import noun_of
 from rota.db import Row, Transaction
 from rota.names import folded, update_named
-from rota.problems import conflict, not_found
-from rota.text import storable
-from rota_api.callers import Caller
-from rota_api.faults import Faults
+from rota.problems import conflict
 from rota_api.views import Asked, Paging, View, matching
 
 Key = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
@@ -45,47 +45,13 @@ class NameQuery(Paging):
         return matching(query, folded_name=self.name and folded(self.name), key=self.key)
 
 
-def live(table: Table, caller: Caller) -> Select[Any]:
-    return select(table).where(
-        table.c.account_id == caller.account_id, table.c.deleted_at.is_(None)
-    )
-
-
-async def find(
-    tx: Transaction, caller: Caller, table: Table, row_id: str, *, lock: bool = False
-) -> Row:
-    query = live(table, caller).where(table.c.id == storable(row_id))
-    row = await tx.row(query.with_for_update(key_share=True) if lock else query)
-    if row is None:
-        raise not_found(_noun(table))
-    return row
-
-
-async def among(
-    tx: Transaction, caller: Caller, table: Table, ids: Iterable[str | None]
-) -> dict[str, Row]:
-    wanted = set(filter(None, ids))
-    rows = await tx.rows(live(table, caller).where(table.c.id.in_(wanted))) if wanted else ()
-    return {row.id: row for row in rows}
-
-
 def check_version(table: Table, row: Row, version: int | None) -> None:
     if version is not None and version != row.version:
         detail = (
-            f"The {_noun(table)} is at version {row.version}, and this edit is based on"
+            f"The {noun_of(table)} is at version {row.version}, and this edit is based on"
             f" {version}. Read it again, then make the edit."
         )
         raise conflict("version_conflict", detail)
-
-
-async def note_clash(
-    tx: Transaction, caller: Caller, table: Table, faults: Faults, row: Row | None
-) -> None:
-    """A taken name is listed among other faults. Alone, it is the database's to refuse."""
-    if faults and (name := faults.sound("name")):
-        other = await tx.row(live(table, caller).where(table.c.folded_name == folded(name)))
-        if other and not (row and other.id == row.id):
-            faults.add("name", f'Another {_noun(table)} is named "{other.name}".')
 
 
 async def rekey(tx: Transaction, table: Table, row: Row, about: Keyed) -> Row:
@@ -97,7 +63,3 @@ async def rekey(tx: Transaction, table: Table, row: Row, about: Keyed) -> Row:
 async def remove(tx: Transaction, table: Table, row: Row, **forgotten: Any) -> None:
     gone = {"deleted_at": tx.now, "version": table.c.version + 1, **forgotten}
     await tx.execute(update(table).where(table.c.id == row.id).values(gone))
-
-
-def _noun(table: Table) -> str:
-    return table.name.removesuffix("s")

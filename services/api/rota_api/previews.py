@@ -7,12 +7,12 @@ from typing import Annotated
 from pydantic import Field, SkipValidation
 
 from rota import schedules
+from rota.checks.caller import Caller
+from rota.checks.faults import Body, parsed
 from rota.problems import Problem
 from rota.schedules import Preview, Schedule, ScheduleError
 from rota.service import Service
 from rota_api.accounts import Zone
-from rota_api.callers import Caller
-from rota_api.faults import Body, parsed
 from rota_api.views import Asked, Instant
 
 

@@ -7,20 +7,24 @@ from typing import Any
 
 from sqlalchemy import Select, func, select
 
-from rota import runs, tables
+from rota import approvals, runs, tables
+from rota.checks.caller import Caller
 from rota.db import Row, Transaction
 from rota.problems import conflict, forbidden, not_found
 from rota.runs import Ending, Status
-from rota.tables.agents_work import run_approvals
-from rota_api.callers import Caller
 from rota_api.views import Page, Period, View, matching, newest, page
 
 _runs, _routines = tables.runs.c, tables.routines.c
 # The sentences of these are Rota's own. Others can quote an agent, a tool or an input.
 _PLAIN_STATUSES = ("queued", "skipped", "stopped")
+_DELIVERIES = """
+    SELECT run_id, kind, "to", status, message FROM deliveries
+    WHERE run_id = ANY(%(ids)s) ORDER BY id
+"""
 
 
 class Delivery(View):
+    kind: str
     to: str
     status: str
     message: str | None
@@ -78,7 +82,8 @@ async def stop(tx: Transaction, caller: Caller, run_id: str) -> Run:
     if not caller.oversees(run.owner_id):
         raise forbidden("Only the member whose run it is, or an admin, can stop it.")
     caller.must_not_be_viewer()
-    await runs.end(tx, run.id, Ending("stopped", "by_member", f"{caller.name} stopped it."))
+    if await runs.end(tx, run.id, Ending("stopped", "by_member", f"{caller.name} stopped it.")):
+        await approvals.cancel(tx, run_id=run.id)
     stopped = await read(tx, caller, run_id)
     if stopped.status != "stopped":
         raise conflict("already_finished", f"The run has already ended as {stopped.status}.")
@@ -111,11 +116,11 @@ async def readable(tx: Transaction, caller: Caller, run_id: str) -> Row:
 
 async def views(tx: Transaction, caller: Caller, rows: Sequence[Row]) -> list[Run]:
     ids = [row.id for row in rows]
-    approvals: defaultdict[str, list[str]] = defaultdict(list)
-    asked = select(run_approvals).where(run_approvals.c.run_id == func.any(ids))
-    for run_id, approval_id in sorted(await tx.rows(asked)):
-        approvals[run_id].append(approval_id)
-    return [_view(caller, row, approvals[row.id], []) for row in rows]
+    asked = await approvals.ids_by_run(tx, ids)
+    sent: defaultdict[str, list[Delivery]] = defaultdict(list)
+    for delivery in await tx.rows(_DELIVERIES, ids=ids):
+        sent[delivery.run_id].append(Delivery.of(delivery))
+    return [_view(caller, row, asked[row.id], sent[row.id]) for row in rows]
 
 
 def _may_read(caller: Caller, run: Row) -> bool:

@@ -1,12 +1,13 @@
 """Skills. Any member writes one; its author and admins change it."""
 
 from rota import skills, tables
+from rota.checks import finding
+from rota.checks.caller import Caller
+from rota.checks.faults import Body, Faults
 from rota.db import Row, Transaction
 from rota.problems import conflict, forbidden
 from rota.skills import SkillConfig
 from rota_api import named
-from rota_api.callers import Caller
-from rota_api.faults import Body, Faults
 from rota_api.views import Page, paged
 
 _table = tables.skills
@@ -25,11 +26,11 @@ async def create(tx: Transaction, caller: Caller, body: Body) -> Skill:
 
 
 async def listed(tx: Transaction, caller: Caller, query: named.NameQuery) -> Page[Skill]:
-    return await paged(tx, query.narrow(named.live(_table, caller)), query, _view)
+    return await paged(tx, query.narrow(finding.live(_table, caller)), query, _view)
 
 
 async def read(tx: Transaction, caller: Caller, skill_id: str) -> Skill:
-    return _view(await named.find(tx, caller, _table, skill_id))
+    return _view(await finding.find(tx, caller, _table, skill_id))
 
 
 async def edit(tx: Transaction, caller: Caller, skill_id: str, body: Body) -> Skill:
@@ -44,14 +45,14 @@ async def edit(tx: Transaction, caller: Caller, skill_id: str, body: Body) -> Sk
 async def delete(tx: Transaction, caller: Caller, skill_id: str) -> None:
     """Refused while a routine follows it."""
     row = await _managed(tx, caller, skill_id)
-    following = named.live(tables.routines, caller).where(tables.routines.c.skill_id == row.id)
+    following = finding.live(tables.routines, caller).where(tables.routines.c.skill_id == row.id)
     if routine := await tx.row(following.limit(1)):
         raise conflict("in_use", f'The routine "{routine.name}" follows this skill.')
     await named.remove(tx, _table, row)
 
 
 async def _managed(tx: Transaction, caller: Caller, skill_id: str) -> Row:
-    row = await named.find(tx, caller, _table, skill_id, lock=True)
+    row = await finding.find(tx, caller, _table, skill_id, lock=True)
     caller.must_not_be_viewer()
     if not caller.oversees(row.created_by):
         raise forbidden("Only its author or an admin can change a skill.")
@@ -60,7 +61,7 @@ async def _managed(tx: Transaction, caller: Caller, skill_id: str) -> Row:
 
 async def _checked(tx: Transaction, caller: Caller, faults: Faults, row: Row | None) -> SkillConfig:
     config = faults.read(SkillConfig)
-    await named.note_clash(tx, caller, _table, faults, row)
+    await finding.note_clash(tx, caller, _table, faults, row)
     return faults.settle(config)
 
 

@@ -6,14 +6,14 @@ from typing import Any
 from sqlalchemy import Select, func, or_, select
 
 from rota import accounts
+from rota.checks.caller import Caller
+from rota.checks.faults import Body, Faults
 from rota.db import Row, Transaction
 from rota.names import Name
 from rota.problems import conflict, forbidden, not_found
 from rota.tables import members as member_rows
 from rota.tables import tokens
 from rota_api import members
-from rota_api.callers import Caller
-from rota_api.faults import Body, Faults
 from rota_api.views import Asked, Instant, Page, Paging, View, matching, paged
 
 MAX_TOKENS = 100

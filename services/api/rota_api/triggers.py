@@ -7,11 +7,11 @@ from pydantic import PrivateAttr
 from sqlalchemy import Select, func, select, text
 
 from rota import tables
+from rota.checks.caller import Caller
 from rota.db import Row, Transaction
 from rota.problems import not_found
 from rota.triggers import stored_key
 from rota.triggers.offers import Verdict
-from rota_api.callers import Caller
 from rota_api.views import Page, Period, View, matching, paged
 
 _triggers, _routines, _runs = tables.triggers.c, tables.routines.c, tables.runs.c

@@ -1,6 +1,6 @@
 """Connections: each is shared with the account, or its member's own."""
 
-from rota_api.connections.access import Connection, ConnectionQuery, listed, read, usable
+from rota_api.connections.access import Connection, ConnectionQuery, listed, read
 from rota_api.connections.editing import create, delete, delete_private, edit
 
 __all__ = [
@@ -12,5 +12,5 @@ __all__ = [
     "edit",
     "listed",
     "read",
-    "usable",
 ]
+usable = lambda caller, row: caller.may_use_connection(row)  # noqa: E731

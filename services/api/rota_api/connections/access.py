@@ -7,12 +7,13 @@ from pydantic import ConfigDict
 from sqlalchemy import Select
 
 from rota import connections, tables
+from rota.checks import finding
+from rota.checks.caller import Caller
 from rota.db import Row, Transaction
 from rota.problems import not_found
 from rota.secrets import WrongKey
 from rota.tables.mailwatch import watches
 from rota_api import named
-from rota_api.callers import Caller
 from rota_api.views import Page, matching, paged
 
 _table = tables.connections
@@ -49,19 +50,14 @@ async def read(tx: Transaction, caller: Caller, connection_id: str) -> Connectio
 
 
 async def find(tx: Transaction, caller: Caller, connection_id: str, lock: bool = False) -> Row:
-    row = await named.find(tx, caller, _table, connection_id, lock=lock)
-    if not (caller.is_admin or usable(caller, row)):
+    row = await finding.find(tx, caller, _table, connection_id, lock=lock)
+    if not (caller.is_admin or caller.may_use_connection(row)):
         raise not_found("connection")
     return row
 
 
-def usable(caller: Caller, connection: Row) -> bool:
-    """Being an admin does not open another member's inbox."""
-    return bool(connection.shared or connection.created_by == caller.id)
-
-
 def _visible(caller: Caller) -> Select[Any]:
-    query = named.live(_table, caller).add_columns(watches.c.checked_at, watches.c.problem)
+    query = finding.live(_table, caller).add_columns(watches.c.checked_at, watches.c.problem)
     query = query.outerjoin(watches, watches.c.connection_id == _table.c.id)
     if caller.is_admin:
         return query

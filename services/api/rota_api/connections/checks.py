@@ -4,10 +4,10 @@ import re
 from typing import Any
 from urllib.parse import urlsplit
 
+from rota.checks import addresses
+from rota.checks.faults import Body, Faults
 from rota.connections import CONNECTION, Connection
 from rota.db import Transaction
-from rota_api import addresses
-from rota_api.faults import Body, Faults
 
 # The settings that say where a secret is sent.
 _DESTINATIONS = {
@@ -87,6 +87,8 @@ async def _check_imap(tx: Transaction, faults: Faults) -> None:
         if re.search("[\r\n]", faults.sound(field) or ""):
             faults.add(field, "This is one line.")
     if faults.sound("oauth_provider"):
+        if faults.sound("password"):
+            faults.add("password", "An inbox that signs in by OAuth has no password.")
         if not faults.sound("refresh_token"):
             faults.add("refresh_token", "An inbox that signs in by OAuth needs this.")
     elif not faults.sound("password"):

@@ -5,14 +5,15 @@ from typing import Any
 from sqlalchemy import select
 
 from rota import agents, connections, routines, tables
+from rota.checks import finding
+from rota.checks.caller import Caller
+from rota.checks.faults import Body, Faults
 from rota.connections import INBOX_KINDS, TOOL_KINDS
 from rota.db import Row, Transaction
 from rota.names import folded
 from rota.problems import conflict, forbidden
 from rota_api import named
-from rota_api.callers import Caller
 from rota_api.connections import access, checks
-from rota_api.faults import Body, Faults
 
 _table = tables.connections
 
@@ -33,7 +34,7 @@ async def create(tx: Transaction, caller: Caller, body: Body) -> access.Connecti
     faults = Faults(body)
     about = faults.take(Sharing)
     config = await checks.checked(tx, faults)
-    await named.note_clash(tx, caller, _table, faults, None)
+    await finding.note_clash(tx, caller, _table, faults, None)
     config = faults.settle(config)
     is_inbox = config.kind in INBOX_KINDS
     shared = caller.is_admin and not is_inbox if about.shared is None else about.shared
@@ -51,7 +52,7 @@ async def edit(
     """A secret that is left out is kept, unless the edit would send it somewhere else."""
     row = await access.find(tx, caller, connection_id, lock=True)
     _must_manage(caller, row)
-    if not access.usable(caller, row):
+    if not caller.may_use_connection(row):
         raise forbidden("This connection is its member's own. An admin can only delete it.")
     old = connections.opened(tx.secrets, row)
     faults = Faults({**old.model_dump(), **body, "kind": old.kind})
@@ -62,7 +63,7 @@ async def edit(
     config = await checks.checked(tx, faults)
     if config and not faults:
         checks.check_secrets_stay(faults, old, config, body)
-    await named.note_clash(tx, caller, _table, faults, row)
+    await finding.note_clash(tx, caller, _table, faults, row)
     config = faults.settle(config)
     shared = row.shared if about.shared is None else about.shared
     if shared and row.kind not in INBOX_KINDS:
@@ -84,7 +85,7 @@ async def delete(tx: Transaction, caller: Caller, connection_id: str) -> None:
 
 
 async def delete_private(tx: Transaction, caller: Caller, member_id: str) -> None:
-    theirs = named.live(_table, caller).where(_table.c.created_by == member_id, ~_table.c.shared)
+    theirs = finding.live(_table, caller).where(_table.c.created_by == member_id, ~_table.c.shared)
     for row in await tx.rows(theirs):
         await _forget(tx, row)
 
@@ -124,7 +125,7 @@ async def _check_only_owner_uses(tx: Transaction, row: Row) -> None:
 async def _follow_rename(tx: Transaction, caller: Caller, old: Row, name: str) -> None:
     """Agents and routines name a model by its connection's name."""
     for table in (tables.agents, tables.routines):
-        on_a_model = named.live(table, caller).where(table.c.config["model"].astext.contains(":"))
+        on_a_model = finding.live(table, caller).where(table.c.config["model"].astext.contains(":"))
         for row in await tx.rows(on_a_model.order_by(table.c.id).with_for_update(key_share=True)):
             if not _is_on(old, row.config):
                 continue

@@ -1,18 +1,21 @@
 """The ASGI application: the API's routes, then the console's."""
 
+import asyncio
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
-from importlib import import_module
-from importlib.util import find_spec
+from contextlib import suppress
+from functools import cache
 from time import perf_counter
 
 from fastapi import FastAPI
 from prometheus_client import Counter, Histogram
+from pydantic_core import to_json
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
 from rota import tracing
 from rota.service import Service
+from rota_api import console
 from rota_api.http import errors
 from rota_api.http.route import Route
 from rota_api.http.routes import ROUTES
@@ -29,15 +32,15 @@ def application(service: Service) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False},
         exception_handlers=dict.fromkeys(errors.EXPECTED, errors.answer),
     )
+    app.state.service = service
     app.add_route("/healthz", _healthy)
     by_path: defaultdict[str, dict[str, Route]] = defaultdict(dict)
     for route in ROUTES:
         by_path[f"/v1{route.path}"][route.method] = route
     for path, routes in by_path.items():
         app.add_route(path, _endpoint(service, path, routes), list(routes))
-    if find_spec("rota_api.console") and hasattr(
-        console := import_module("rota_api.console"), "install"
-    ):
+    app.add_route("/openapi.json", _openapi)
+    with suppress(ImportError):  # TEMPORARY
         console.install(app, service)
     return app
 
@@ -61,3 +64,14 @@ def _endpoint(
 
 async def _healthy(_request: Request) -> Response:
     return PlainTextResponse("ok\n")
+
+
+async def _openapi(_request: Request) -> Response:
+    return Response(await asyncio.to_thread(_document), media_type="application/json")
+
+
+@cache
+def _document() -> bytes:
+    from rota_api.http import openapi
+
+    return to_json(openapi.document(ROUTES))

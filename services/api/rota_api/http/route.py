@@ -2,7 +2,7 @@
 
 `tx` is the transaction that the request commits. A function that must wait outside one takes
 `service` instead. `caller` is the member, `body` the JSON object, `content` the raw body, and
-`query` the query read as its annotation. Any other parameter comes from the path.
+`query` the query read as its annotation. Any other but `request` comes from the path.
 """
 
 import inspect
@@ -15,12 +15,12 @@ from pydantic import BaseModel
 from starlette.requests import Request
 from starlette.responses import Response
 
+from rota.checks.faults import parsed
 from rota.db import Transaction
 from rota.problems import forbidden
 from rota.service import Service
 from rota.text import storable
 from rota_api import callers
-from rota_api.faults import parsed
 from rota_api.http import bodies
 from rota_api.views import Asked, View
 
@@ -37,6 +37,7 @@ class Route:
     takes: tuple[Any, ...] = ()
     who: Literal["member", "operator", "anyone"] = "member"
     max_bytes: int = bodies.MAX_BYTES
+    is_edit: bool = False  # Every field of the body is optional.
 
     @cached_property
     def parameters(self) -> frozenset[str]:
@@ -48,23 +49,22 @@ class Route:
         return (get_args(hint) or [hint])[0]  # type: ignore[no-any-return]
 
     async def answer(self, service: Service, request: Request) -> Response:
-        token = bearer(request) if self.who != "anyone" else ""
         if self.max_bytes > bodies.MAX_BYTES:
             async with service.db.begin() as tx:  # A stranger's upload is never read.
-                await self._admit(tx, token)
+                await self._admit(tx, request)
         # Before the transaction, which must not wait for a slow client.
         content = await bodies.content_of(request, self.max_bytes)
         async with service.db.begin() as tx:
-            given = self._arguments(request, content, await self._admit(tx, token))
+            given = self._arguments(request, content, await self._admit(tx, request))
             if "tx" in self.parameters:
                 return self._response(await self.function(tx=tx, **given))
         return self._response(await self.function(service=service, **given))
 
-    async def _admit(self, tx: Transaction, token: str) -> callers.Caller | None:
+    async def _admit(self, tx: Transaction, request: Request) -> callers.Caller | None:
         if self.who == "member":
-            return await callers.of_token(tx, token)
-        if self.who == "operator" and not callers.is_operator(tx.settings, token):
-            await callers.of_token(tx, token)
+            return await callers.of_request(tx, request)
+        if self.who == "operator" and not callers.is_operator(tx.settings, callers.bearer(request)):
+            await callers.of_request(tx, request)
             raise forbidden("This needs the operator's token.")
         return None
 
@@ -72,7 +72,7 @@ class Route:
         self, request: Request, content: bytes, caller: callers.Caller | None
     ) -> dict[str, Any]:
         given: dict[str, Any] = {k: storable(v) for k, v in request.path_params.items()}
-        given |= {"caller": caller, "content": content, "headers": request.headers}
+        given |= {"caller": caller, "content": content, "request": request}
         if "body" in self.parameters:
             given["body"] = bodies.object_in(content)
         elif "content" not in self.parameters and content:
@@ -91,10 +91,3 @@ class Route:
         assert isinstance(result, BaseModel)
         content = result.encoded() if isinstance(result, View) else result.model_dump_json()
         return Response(content, self.status, _HEADERS, "application/json")
-
-
-def bearer(request: Request) -> str:
-    scheme, _, token = request.headers.get("authorization", "").partition(" ")
-    if scheme.lower() != "bearer" or not token.strip():
-        raise callers.unauthenticated()
-    return token.strip()

@@ -1,13 +1,16 @@
 """Pausing, resuming, stopping and deleting routines."""
 
 from sqlalchemy import select
+from sqlalchemy.dialects.postgresql import insert
 
-from rota import routines, runs, tables
+from rota import approvals, routines, runs, schedules, tables
+from rota.checks import creators, finding
+from rota.checks import routines as checks
+from rota.checks.caller import Caller
 from rota.db import Row, Transaction
 from rota.problems import Problem, conflict
-from rota_api import agents, named
-from rota_api.callers import Caller
-from rota_api.routines import access, checks
+from rota.schedules import ScheduleError
+from rota.tables.scheduler import purges
 from rota_api.routines.reading import Routine, read
 from rota_api.views import Asked, View
 
@@ -32,7 +35,7 @@ class Resumed(View):
 
 async def pause(tx: Transaction, caller: Caller, routine_id: str) -> Routine:
     """Queued runs are skipped, and a running one finishes."""
-    routine = await access.overseen(tx, caller, routine_id, "pause")
+    routine = await creators.overseen(tx, caller, routine_id, "pause")
     if routine.state in ("draft", "ended"):
         raise conflict("not_active", f"There is nothing to pause: its state is {routine.state}.")
     if routine.paused_reason != "by_member":
@@ -42,7 +45,7 @@ async def pause(tx: Transaction, caller: Caller, routine_id: str) -> Routine:
 
 async def resume(tx: Transaction, caller: Caller, routine_id: str) -> Routine:
     """Resume a routine, or activate a draft. It starts from now."""
-    routine = await access.own(tx, caller, routine_id, "resume")
+    routine = await creators.own(tx, caller, routine_id, "resume")
     if routine.state != "active":
         if hindrance := await _hindrance(tx, caller, routine):
             raise hindrance
@@ -53,7 +56,7 @@ async def resume(tx: Transaction, caller: Caller, routine_id: str) -> Routine:
 async def resume_all(tx: Transaction, caller: Caller) -> Resumed:
     """Resume what was paused because the account was idle: one's own, or for an admin, all."""
     caller.must_not_be_viewer()
-    idle = named.live(tables.routines, caller).where(_routines.paused_reason == "idle")
+    idle = finding.live(tables.routines, caller).where(_routines.paused_reason == "idle")
     theirs = idle if caller.is_admin else idle.where(_routines.created_by == caller.id)
     this = tables.accounts.c.id == caller.account_id
     await tx.execute(select(tables.accounts.c.id).where(this).with_for_update(key_share=True))
@@ -72,7 +75,7 @@ async def resume_all(tx: Transaction, caller: Caller) -> Resumed:
 
 async def stop(tx: Transaction, caller: Caller, routine_id: str) -> Routine:
     """End a loop for good. A run in hand finishes."""
-    routine = await access.overseen(tx, caller, routine_id, "stop")
+    routine = await creators.overseen(tx, caller, routine_id, "stop")
     if routine.kind != "loop":
         raise conflict("not_a_loop", "Only a loop is stopped. Pause this routine, or stop its run.")
     if routine.state != "ended":
@@ -82,7 +85,7 @@ async def stop(tx: Transaction, caller: Caller, routine_id: str) -> Routine:
 
 async def reset_url(tx: Transaction, caller: Caller, routine_id: str) -> Routine:
     """Give a webhook routine a new URL. The old one stops working at once."""
-    routine = await access.own(tx, caller, routine_id, "reset the URL of")
+    routine = await creators.own(tx, caller, routine_id, "reset the URL of")
     if routine.kind != "webhook":
         raise conflict("not_a_webhook", "Only a webhook routine has a URL.")
     await routines.reset_url(tx, routine)
@@ -93,20 +96,34 @@ async def delete(
     tx: Transaction, caller: Caller, routine_id: str, query: Deleting | None = None
 ) -> None:
     """Stop its runs and cancel its approvals. Its history stays, unless it is purged."""
-    routine = await access.overseen(tx, caller, routine_id, "delete")
-    await routines.delete(tx, routine)
-    await runs.stop_all(tx, routine)
+    purges_it = bool(query and query.purge)
+    ours = select(tables.routines).filter_by(id=routine_id, account_id=caller.account_id)
+    if purges_it and (routine := await tx.row(ours.where(_routines.deleted_at.is_not(None)))):
+        await creators.must_oversee(tx, caller, routine.created_by, "purge it")
+        caller.must_not_be_viewer()
+    else:
+        routine = await creators.overseen(tx, caller, routine_id, "delete")
+        await routines.delete(tx, routine)
+        await runs.stop_all(tx, routine)
+        await approvals.cancel(tx, routine_id=routine.id)
+    if purges_it:
+        await tx.execute(insert(purges).values(routine_id=routine.id).on_conflict_do_nothing())
 
 
 async def _hindrance(tx: Transaction, caller: Caller, routine: Row) -> Problem | None:
     if routine.state == "ended":
         ended = "A loop never restarts." if routine.kind == "loop" else "Give it a new schedule."
         return conflict("ended", f"The routine has ended. {ended}")
-    agent = (await named.among(tx, caller, tables.agents, [routine.agent_id])).get(routine.agent_id)
+    agent = await finding.one(tx, caller, tables.agents, routine.agent_id)
     if not agent:
         return conflict("agent_removed", "Its agent was deleted. Give it another agent first.")
-    if not agents.is_open(caller, agent):
-        return conflict("agent_removed", agents.closed(agent))
+    if why := caller.barred_from(agent):
+        return conflict("agent_removed", why)
     if routine.channel_id and not await checks.has_channel(tx, caller, routine.channel_id):
         return conflict("channel_removed", "Its channel was deleted. Choose another, or none.")
+    if routine.kind == "schedule" and routine.paused_reason in (None, "broken"):
+        try:
+            schedules.check(schedules.read_schedule(routine.config["start"]["schedule"]), tx.now, 1)
+        except ScheduleError as error:
+            return conflict(error.code, f"{error.message} Change its schedule first.")
     return None

@@ -3,12 +3,14 @@
 from pydantic_core import to_json
 
 from rota import tables
+from rota.checks import creators
+from rota.checks import routines as checks
+from rota.checks.caller import Caller
+from rota.checks.faults import Body, Faults, parsed
 from rota.db import Transaction
 from rota.problems import conflict
 from rota_api import named
-from rota_api.callers import Caller
-from rota_api.faults import Body, Faults, parsed
-from rota_api.routines import access, checks, editing
+from rota_api.routines import editing
 from rota_api.routines.reading import Routine, drafted, read
 from rota_api.views import Asked
 
@@ -19,7 +21,7 @@ class BasedOn(Asked):
 
 async def keep_draft(tx: Transaction, caller: Caller, routine_id: str, body: Body) -> Routine:
     """Keep these changed fields as the draft, in place of any other."""
-    routine = await access.own(tx, caller, routine_id, "edit")
+    routine = await creators.own(tx, caller, routine_id, "edit")
     faults = Faults(checks.merged(tx, routine, body))
     named.check_version(tables.routines, routine, faults.take(BasedOn).version)
     await checks.checked(tx, caller, faults, routine)
@@ -30,7 +32,7 @@ async def keep_draft(tx: Transaction, caller: Caller, routine_id: str, body: Bod
 
 
 async def apply_draft(tx: Transaction, caller: Caller, routine_id: str, body: Body) -> Routine:
-    routine = await access.own(tx, caller, routine_id, "edit")
+    routine = await creators.own(tx, caller, routine_id, "edit")
     version = parsed(BasedOn, body).version
     if not routine.draft:
         raise conflict("no_draft", "The routine has no draft.")
@@ -39,5 +41,5 @@ async def apply_draft(tx: Transaction, caller: Caller, routine_id: str, body: Bo
 
 
 async def discard_draft(tx: Transaction, caller: Caller, routine_id: str) -> None:
-    routine = await access.own(tx, caller, routine_id, "edit")
+    routine = await creators.own(tx, caller, routine_id, "edit")
     tx.change(tables.routines, routine.id, draft=None)

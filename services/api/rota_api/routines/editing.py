@@ -3,14 +3,17 @@
 from typing import Literal
 
 from rota import queues, routines, tables
+from rota.approvals import grants
+from rota.checks import creators, finding
+from rota.checks import routines as checks
+from rota.checks.caller import Caller
+from rota.checks.faults import Body, Faults
 from rota.db import Row, Transaction
 from rota.problems import invalid
 from rota.routines import RoutineConfig
 from rota.routines.config import State
 from rota_api import callers, members, named
-from rota_api.callers import Caller
-from rota_api.faults import Body, Faults
-from rota_api.routines import access, checks, controls
+from rota_api.routines import controls
 from rota_api.routines.reading import Routine, read
 
 _table = tables.routines
@@ -41,7 +44,7 @@ async def create(tx: Transaction, caller: Caller, body: Body) -> Routine:
 
 async def edit(tx: Transaction, caller: Caller, routine_id: str, body: Body) -> Routine:
     """Change a routine from now on. Runs that have started keep their settings."""
-    routine = await access.own(tx, caller, routine_id, "edit")
+    routine = await creators.own(tx, caller, routine_id, "edit")
     faults = Faults(checks.merged(tx, routine, body))
     about = faults.take(Editing)
     named.check_version(_table, routine, about.version)
@@ -57,7 +60,7 @@ async def edit(tx: Transaction, caller: Caller, routine_id: str, body: Body) -> 
 
 async def take_over(tx: Transaction, caller: Caller, routine_id: str, body: Body) -> Routine:
     """Become its creator. The body can change settings that only the old creator could use."""
-    routine = await named.find(tx, caller, _table, routine_id, lock=True)
+    routine = await finding.find(tx, caller, _table, routine_id, lock=True)
     caller.must_be_admin("take a routine over")
     faults = Faults(checks.merged(tx, routine, body))
     about, heir = faults.take(TakingOver), caller
@@ -66,7 +69,7 @@ async def take_over(tx: Transaction, caller: Caller, routine_id: str, body: Body
         member = await members.find(tx, caller, str(about.member_id))
         if not member.is_service or member.role == "viewer":
             raise invalid({"member_id": "Name a service member whose role is not viewer."})
-        heir = await callers.of_member(tx, member.id)
+        heir = await callers.of_member(tx, member.id, is_use=False)
     config = await checks.checked(tx, heir, faults, routine)
     await _save(tx, await named.rekey(tx, _table, routine, about), config, heir.id)
     await queues.wake_account(tx, caller.account_id)
@@ -76,4 +79,4 @@ async def take_over(tx: Transaction, caller: Caller, routine_id: str, body: Body
 async def _save(
     tx: Transaction, routine: Row, config: RoutineConfig, creator_id: str | None = None
 ) -> None:
-    await routines.save(tx, routine, config, creator_id=creator_id)
+    await grants.lapse(tx, await routines.save(tx, routine, config, creator_id=creator_id))

@@ -9,7 +9,10 @@ from pydantic_core import from_json, to_json
 from sqlalchemy import Select
 
 from rota import schedules, tables
+from rota.checks import finding
+from rota.checks.caller import Caller
 from rota.db import Row, Transaction
+from rota.names import folded
 from rota.problems import not_found
 from rota.routines import RoutineConfig
 from rota.routines.config import PausedReason, State
@@ -17,7 +20,6 @@ from rota.schedules.words import duration
 from rota.secrets import WrongKey
 from rota.tables.mailwatch import watches
 from rota_api import named
-from rota_api.callers import Caller
 from rota_api.views import Page, matching, paged
 
 _routines, _due = tables.routines.c, tables.due_times.c
@@ -33,6 +35,13 @@ class Routine(named.Named, RoutineConfig):
     """Its start, in words."""
     agent_name: str
     creator_name: str
+    current_model: str
+    """What its runs use: its own model, its agent's, or "endpoint"."""
+    may_edit: bool
+    """The caller is its creator, who can also run and resume it."""
+    may_manage: bool
+    """The caller can pause and delete it."""
+    loop_runs: int | None
     next_run_at: datetime | None
     webhook_url: str | None
     last_checked_at: datetime | None
@@ -49,11 +58,15 @@ class RoutineQuery(named.NameQuery):
     kind: str | None = None
     agent_id: str | None = None
     created_by: str | None = None
+    q: str | None = None
+    """Part of the name."""
 
 
 async def listed(tx: Transaction, caller: Caller, query: RoutineQuery) -> Page[Routine]:
     filters = query.model_dump(include={"state", "kind", "agent_id", "created_by"})
     wanted = matching(query.narrow(shown(caller)), **filters)
+    if query.q:
+        wanted = wanted.where(_routines.folded_name.contains(folded(query.q), autoescape=True))
     return await paged(tx, wanted, query, lambda row: view(tx, caller, row))
 
 
@@ -68,9 +81,12 @@ def shown(caller: Caller) -> Select[Any]:
     """The account's routines, with all that `view` needs."""
     agents, members = tables.agents, tables.members
     return (
-        named.live(tables.routines, caller)
+        finding.live(tables.routines, caller)
         .add_columns(
             agents.c.name.label("agent_name"),
+            agents.c.config["model"].astext.label("agent_model"),
+            agents.c.config["endpoint"]["url"].astext.is_not(None).label("has_endpoint"),
+            _due.fired,
             members.c.name.label("creator_name"),
             _due.next_due_at.label("next_run_at"),
             watches.c.checked_at.label("last_checked_at"),
@@ -96,7 +112,16 @@ def view(tx: Transaction, caller: Caller, row: Row) -> Routine:
             fields["webhook_url"] = f"{tx.settings.hooks_url}/hooks/{token}"
         if row.draft and caller.oversees(row.created_by):
             fields["draft"] = _without_secrets(drafted(tx, row))
-    return Routine.of(row, **fields, description=described(fields["start"], tx.now))
+    model = fields.get("model") or row.agent_model or tx.settings.model
+    return Routine.of(
+        row,
+        **fields,
+        description=described(fields["start"], tx.now),
+        current_model="endpoint" if row.has_endpoint else model,
+        may_edit=caller.role != "viewer" and caller.id == row.created_by,
+        may_manage=caller.role != "viewer" and caller.oversees(row.created_by),
+        loop_runs=row.fired if row.kind == "loop" else None,
+    )
 
 
 def drafted(tx: Transaction, routine: Row) -> dict[str, Any]:

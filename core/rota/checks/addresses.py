@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import Mapping
 from contextlib import suppress
 
+from rota.checks.faults import Faults
 from rota.db import Transaction
 from rota.egress import AddressNotAllowed, Egress, InvalidUrl, host_of
 from rota.webhooks import standard_key
-from rota_api.faults import Faults
 
 # The transaction stays open meanwhile, and may idle for two seconds at the least.
 _LOOKUP_SECONDS = 0.75

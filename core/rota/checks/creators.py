@@ -3,27 +3,27 @@
 from sqlalchemy import select
 
 from rota import tables
+from rota.checks import finding
+from rota.checks.caller import Caller
 from rota.db import Row, Transaction
 from rota.problems import Problem, forbidden
-from rota_api import named
-from rota_api.callers import Caller
 
 
 async def own(
     tx: Transaction, caller: Caller, routine_id: str, to: str, *, lock: bool = True
 ) -> Row:
     """The routine, for what only its creator may do."""
-    routine = await named.find(tx, caller, tables.routines, routine_id, lock=lock)
+    routine = await finding.find(tx, caller, tables.routines, routine_id, lock=lock)
     if routine.created_by != caller.id:
         hint = " As an admin, you can take it over first." if caller.is_admin else ""
-        raise await refusal(tx, routine.created_by, f"can {to} it.{hint}")
+        raise await _refusal(tx, routine.created_by, f"can {to} it.{hint}")
     caller.must_not_be_viewer()
     return routine
 
 
 async def overseen(tx: Transaction, caller: Caller, routine_id: str, to: str) -> Row:
     """The routine, locked, for what its creator and admins may do."""
-    routine = await named.find(tx, caller, tables.routines, routine_id, lock=True)
+    routine = await finding.find(tx, caller, tables.routines, routine_id, lock=True)
     await must_oversee(tx, caller, routine.created_by, f"{to} it")
     caller.must_not_be_viewer()
     return routine
@@ -31,9 +31,9 @@ async def overseen(tx: Transaction, caller: Caller, routine_id: str, to: str) ->
 
 async def must_oversee(tx: Transaction, caller: Caller, creator_id: str, to: str) -> None:
     if not caller.oversees(creator_id):
-        raise await refusal(tx, creator_id, f"or an admin can {to}.")
+        raise await _refusal(tx, creator_id, f"or an admin can {to}.")
 
 
-async def refusal(tx: Transaction, creator_id: str, rest: str) -> Problem:
+async def _refusal(tx: Transaction, creator_id: str, rest: str) -> Problem:
     [creator] = await tx.rows(select(tables.members).where(tables.members.c.id == creator_id))
     return forbidden(f"Only the routine's creator, {creator.name} ({creator.email}), {rest}")

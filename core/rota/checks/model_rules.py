@@ -1,16 +1,14 @@
 """Which models a member may choose, and which may see a connection's data."""
 
 from collections.abc import Iterable
-from fnmatch import fnmatchcase
 
 from rota import connections, tables
 from rota.agents import ECHO
+from rota.checks import finding
+from rota.checks.caller import Caller
 from rota.db import Row, Transaction
 from rota.names import folded
 from rota.settings import PROVIDER_KEYS
-from rota_api import named
-from rota_api.callers import Caller
-from rota_api.connections import usable
 
 
 async def objection(tx: Transaction, caller: Caller, model: str) -> str | None:
@@ -21,9 +19,9 @@ async def objection(tx: Transaction, caller: Caller, model: str) -> str | None:
     if not (source and name.strip()):
         return 'Write the model as "echo", "PROVIDER:MODEL" or "CONNECTION_NAME:MODEL".'
     table = tables.connections
-    query = named.live(table, caller).where(table.c.folded_name == folded(source))
+    query = finding.live(table, caller).where(table.c.folded_name == folded(source))
     connection = await tx.row(query.where(table.c.kind == "model"))
-    if connection and usable(caller, connection):
+    if connection and caller.may_use_connection(connection):
         return None
     if connection or source not in PROVIDER_KEYS:
         return f'You can use no model connection or provider named "{source}".'
@@ -37,9 +35,13 @@ async def objection(tx: Transaction, caller: Caller, model: str) -> str | None:
 
 def blocker(tx: Transaction, model: str, used: Iterable[Row]) -> str | None:
     """Why this model may not see the data of those connections, or None."""
-    names = (model.lower(), model.lower().partition(":")[2])
     for row in used:
-        patterns = connections.opened(tx.secrets, row).blocked_models
-        if any(fnmatchcase(name, each.lower()) for each in patterns for name in names if name):
+        if connections.opened(tx.secrets, row).blocks(model):
             return f'The connection "{row.name}" does not let the model {model} see its data.'
     return None
+
+
+def model_of(tx: Transaction, agent: Row) -> str:
+    if agent.config.get("endpoint"):
+        return "endpoint"
+    return agent.config.get("model") or tx.settings.model

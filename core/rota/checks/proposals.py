@@ -1,0 +1,36 @@
+"""Whether the API would take a proposed change, said in its own words."""
+
+from rota import tables
+from rota.approvals.proposals import Change
+from rota.checks import creators, finding, routines
+from rota.checks.caller import acting_as
+from rota.checks.faults import Faults
+from rota.db import Transaction
+from rota.names import folded, name_taken
+from rota.problems import forbidden
+from rota.routines import RoutineConfig
+
+
+async def check(tx: Transaction, member_id: str, change: Change) -> RoutineConfig | None:
+    """Raises the API's Problem. For a new or changed routine, returns its settled settings."""
+    caller, routine = await acting_as(tx, member_id), change.routine
+    if caller is None:
+        raise forbidden("The member has left the account.")
+    caller.must_not_be_viewer()
+    if routine is None:
+        config = await routines.checked(tx, caller, Faults(change.body))
+        await routines.check_room(tx, caller)
+    elif change.action == "update":
+        await creators.own(tx, caller, routine.id, "edit", lock=False)
+        faults = Faults(routines.merged(tx, routine, change.body))
+        config = await routines.checked(tx, caller, faults, routine)
+    elif change.action in ("pause", "delete"):
+        await creators.must_oversee(tx, caller, routine.created_by, f"{change.action} it")
+        return None
+    else:
+        await creators.own(tx, caller, routine.id, change.action, lock=False)
+        return None
+    namesakes = finding.live(tables.routines, caller).filter_by(folded_name=folded(config.name))
+    if (other := await tx.row(namesakes)) and not (routine and routine.id == other.id):
+        raise name_taken(tables.routines, config.name)
+    return config
