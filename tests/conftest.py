@@ -10,6 +10,7 @@ pytest_plugins = [
     "tests.support.model",
     "tests.support.mcp_server",
     "tests.support.stack",
+    "tests.support.terminal",
     "tests.support.world",
 ]
 

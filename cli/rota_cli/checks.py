@@ -4,14 +4,17 @@ import asyncio
 import os
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
+from functools import partial
 from typing import Literal, NamedTuple
 
 import httpx
 from sqlalchemy import select
 
-from rota import migrations, smtp
+from rota import holds, migrations, smtp
+from rota.bus import streams
 from rota.db import Database, Transaction
 from rota.settings import PROVIDER_KEYS, Settings
+from rota.tools import CredentialRefused, NotSent
 from rota_cli import operations
 from rota_cli.client import Refusal, api, path_of
 from rota_cli.data_dir import DataDir
@@ -83,7 +86,7 @@ def _clients() -> Iterator[Finding]:
     yield (reached := _check("API", _api))
     if reached.status == "ok":
         for connection in api().items("/v1/connections"):
-            yield _check("Connection", lambda each=connection: _connection(each))  # type: ignore[misc]
+            yield _check("Connection", partial(_connection, connection))
 
 
 def _check(subject: str, look: Callable[[], str]) -> Finding:
@@ -120,6 +123,8 @@ async def _secret_key(tx: Transaction) -> str:
 
 
 async def _services(tx: Transaction) -> str:
+    if await holds.is_held(tx):
+        raise Concern("Runs are held, by `rota hold` or since a restore. See `rota release`.")
     running = {row.service for row in await tx.rows(_RUNNING, lease=tx.settings.lease_seconds)}
     if missing := [name for name in SERVICES if name not in running]:
         raise Concern(f"Not running: {', '.join(missing)}.")
@@ -133,8 +138,6 @@ async def _dead_letters(tx: Transaction) -> str:
 
 
 async def _nats(db: Database) -> str:
-    from rota.bus import streams
-
     async with streams.jetstream(db.settings) as jetstream:
         there = {stream.config.name for stream in await jetstream.streams_info()}
     if missing := [stream.name for stream in STREAMS if stream.name not in there]:
@@ -172,8 +175,17 @@ def _model(model: str) -> str:
 def _mail(settings: Settings) -> str:
     if not settings.smtp_url:
         raise Concern("ROTA_SMTP_URL is not set, so notices show only in the console.")
-    if fault := asyncio.run(smtp.fault(settings.smtp_url)):
-        raise Failure(fault)
+
+    async def greet(url: str) -> None:
+        async with smtp.connect(url):
+            pass
+
+    try:
+        asyncio.run(greet(settings.smtp_url))
+    except NotSent as error:
+        raise Failure(str(error)) from error
+    except CredentialRefused as error:
+        raise Failure("The SMTP server refuses the login in ROTA_SMTP_URL.") from error
     return f"The SMTP server answers. Mail comes from {settings.mail_from}."
 
 

@@ -10,8 +10,7 @@ BRIEF_LENGTH = 160
 
 def read(run_id: str, after: int = -1) -> list[Object]:
     """The entries past that position, oldest first."""
-    entries = api().items(path_of("run", run_id, "transcript"), after=after)
-    return [entry for entry in entries if entry["position"] > after]
+    return api().items(path_of("run", run_id, "transcript"), cursor=after if after >= 0 else None)
 
 
 def in_brief(entry: Object) -> list[str]:

@@ -23,7 +23,7 @@ Tools = Annotated[
 def _model(agent: Object) -> str:
     if agent.get("endpoint"):
         return "its own endpoint"
-    return "echo (no AI)" if agent["model"] == "echo" else agent["model"] or "the default"
+    return "echo (no AI)" if agent["current_model"] == "echo" else agent["current_model"]
 
 
 app = named.group_for(

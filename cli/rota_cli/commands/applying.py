@@ -40,7 +40,7 @@ def apply(
     plan = _send(tree, request | {"dry_run": True})
     if not as_json:
         _show(plan)
-    if plan["changes"] and not dry_run:
+    if not dry_run:
         if sys.stdin.isatty() and any(each["action"] == "delete" for each in plan["changes"]):
             options.confirm("This deletes things. Go on?", yes)
         plan = _send(tree, request | {"plan": plan["id"]})
@@ -116,7 +116,9 @@ def export(
     from rota_cli.manifests.writing import to_yaml
 
     if schema:
-        output.say(output.to_json(api().get("/v1/apply/schema")))
+        from rota_api.manifests.schema import json_schema
+
+        output.say(output.to_json(json_schema()))
     else:
         # As UTF-8 whatever the locale, since that is what `rota apply` reads.
         sys.stdout.buffer.write(to_yaml(api().get("/v1/export")).encode())

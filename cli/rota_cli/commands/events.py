@@ -25,10 +25,13 @@ JsonLines = Annotated[bool, typer.Option("--json", help="Print one CloudEvent on
 @app.command()
 def follow(since: Since = None, kind: Type = None, as_json: JsonLines = False) -> None:
     """Print events until Ctrl-C. This is what `rota events` does."""
-    query = {"since": options.instant(since) or datetime.now(UTC).isoformat(), "type": _type(kind)}
-    api().get("/v1/events", limit=1, **query)  # A wrong address or token fails at once.
+    query = {"since": options.instant(since), "type": kind}
+    # A wrong address or token fails here, at once. Going on from the server's latest event needs
+    # no trust in this machine's clock.
+    latest = api().items("/v1/events", limit=1, **query)
+    last_id = latest[0]["id"] if latest and not since else None
+    query["since"] = query["since"] or datetime(2000, 1, 1, tzinfo=UTC).isoformat()
     output.note("Following events. Ctrl-C stops.")
-    last_id = None
     while True:
         try:
             for last_id, event in api().events(last_id, **query):  # noqa: B007, B020
@@ -46,13 +49,9 @@ def list_(
     since: Since = None, kind: Type = None, limit: Limit = 50, as_json: JsonLines = False
 ) -> None:
     """Print the latest events, and return."""
-    latest = api().items("/v1/events", limit, since=options.instant(since), type=_type(kind))
+    latest = api().items("/v1/events", limit, since=options.instant(since), type=kind)
     for event in reversed(latest):
         _show(event, as_json)
-
-
-def _type(typed: str | None) -> str | None:
-    return typed if typed is None or typed.startswith("rota.") else f"rota.{typed}.v1"
 
 
 def _show(event: Object, as_json: bool) -> None:

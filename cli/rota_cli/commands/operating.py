@@ -89,6 +89,27 @@ def reseal() -> None:
     output.say(f"Resealed {count} secrets. The other keys in ROTA_SECRET_KEY can go.")
 
 
+@app.command()
+def hold() -> None:
+    """Start no run until `rota release`. Triggers wait."""
+    from rota import holds
+    from rota_cli import operations
+
+    operations.in_transaction(operations.load_settings(), holds.hold)
+    output.say("Runs are held. Those that have started go on, and triggers are still accepted.")
+
+
+@app.command()
+def release() -> None:
+    """Let runs start again, after `rota hold` or a restore."""
+    from rota import holds
+    from rota_cli import operations
+
+    # The runners' next sweep finds this, so it needs no bus.
+    operations.in_transaction(operations.load_settings(), holds.release)
+    output.say("Released. Waiting runs start within a few seconds.")
+
+
 @letters.command("list")
 def list_letters(limit: Limit = 200, as_json: AsJson = False) -> None:
     """List them, the newest first."""

@@ -6,7 +6,7 @@ import typer
 
 from rota_cli import options, output
 from rota_cli.client import Object, api, path_of
-from rota_cli.commands import routine_fields
+from rota_cli.commands import backtests, routine_fields
 from rota_cli.failure import Failure
 from rota_cli.groups import group
 from rota_cli.options import AsJson, Limit, RoutineName, Yes
@@ -44,6 +44,7 @@ def show(name: RoutineName, as_json: AsJson = False) -> None:
 
 app.command()(routine_fields.create)
 app.command()(routine_fields.edit)
+app.command()(backtests.backtest)
 
 
 def _act(name: str, action: str) -> Object:
@@ -59,8 +60,21 @@ def pause(name: RoutineName, as_json: AsJson = False) -> None:
 
 
 @app.command()
-def resume(name: RoutineName, as_json: AsJson = False) -> None:
+def resume(
+    name: Annotated[str | None, options.name_argument("routine")] = None,
+    idle: Annotated[
+        bool, typer.Option("--all-idle", help="All that were paused as the account was idle.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
     """Resume a paused routine, or activate a draft."""
+    if bool(name) == idle:
+        raise Failure("Name one routine, or pass --all-idle.")
+    if not name:
+        done = api().post("/v1/routines/resume-all")
+        left = [f"{each['name']} stays paused. {each['message']}" for each in done["left_paused"]]
+        output.answer(done, as_json, "\n".join([f"Resumed {len(done['resumed'])}.", *left]))
+        return
     routine = _act(name, "resume")
     next_run = output.moment(routine["next_run_at"])
     when = f" It next runs at {next_run}." if next_run else ""

@@ -9,7 +9,7 @@ from rota_cli import options, output
 from rota_cli.client import api, path_of
 from rota_cli.failure import Failure
 from rota_cli.groups import group
-from rota_cli.options import AsJson, Id, Set, Since, Until, Yes
+from rota_cli.options import AsJson, Id, Set, Yes
 
 app = typer.Typer()
 members = group("members", "The people in the account.")
@@ -82,6 +82,40 @@ def revoke(token_id: Id) -> None:
     """Revoke a token."""
     api().request("DELETE", path_of("token", token_id))
     output.say(f"Revoked {token_id}.")
+
+
+@app.command()
+def usage(
+    by: Annotated[Literal["routine", "agent", "model", "day"], typer.Option()] = "routine",
+    since: Annotated[
+        str | None, typer.Option(metavar="DAY", help="Such as 7d or 2027-03-01. [default: 30d]")
+    ] = None,
+    until: Annotated[str | None, typer.Option(metavar="DAY", help="The last day.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Sum up tokens and cost."""
+    period = {"since": options.instant(since), "until": options.instant(until)}
+    # The API takes an instant's date as written, which must be this machine's and not UTC's.
+    used = api().get("/v1/usage", **{name: output.moment(at) for name, at in period.items()})
+    if as_json:
+        output.say(output.to_json(used))
+        return
+    sums = [*used["items" if by == "day" else f"by_{by}"], used["total"] | {"name": "Total"}]
+    rows = (
+        [
+            each["name"] or each["model"] or each["day"],
+            f"{each['input_tokens']:,}",
+            f"{each['output_tokens']:,}",
+            output.dollars(each["cost_usd"])
+            + (" and more, unpriced" if each["has_unknown_cost"] and each["cost_usd"] else ""),
+        ]
+        for each in sums
+    )
+    output.table([by, "Tokens in", "Tokens out", "Cost"], rows)
+    budget = used["monthly_budget_usd"]
+    of = "" if budget is None else f" of {output.dollars(budget)}"
+    month = f"This month: {output.dollars(used['month_cost_usd'])}{of}."
+    output.note(f"\nFrom {used['since']} to {used['until']}. {month}")
 
 
 @app.command("api")

@@ -5,9 +5,10 @@ from typing import Annotated
 import typer
 
 from rota_cli import options, output
-from rota_cli.client import api, path_of
+from rota_cli.client import Object, api, given, path_of
+from rota_cli.failure import Failure
 from rota_cli.groups import group
-from rota_cli.options import AsJson, Id, Ids, Limit, OfRoutine, Since, Until
+from rota_cli.options import AsJson, Id, Limit, OfRoutine, Since, Until, Yes
 
 app = group("triggers", "Every due time, call and email, with its verdict.")
 
@@ -53,9 +54,41 @@ def show(trigger_id: Id, as_json: AsJson = False) -> None:
 
 
 @app.command()
-def replay(trigger_ids: Ids, as_json: AsJson = False) -> None:
+def replay(
+    trigger_ids: Annotated[list[str] | None, typer.Argument(metavar="[ID]...")] = None,
+    routine: Annotated[
+        str | None, options.name_option("routine", "Instead of IDs: this routine's triggers.")
+    ] = None,
+    verdict: Annotated[str | None, typer.Option(help="Only those with this verdict.")] = None,
+    run_status: Annotated[str | None, typer.Option(help="Only those whose run ended so.")] = None,
+    since: Since = None,
+    until: Until = None,
+    yes: Yes = False,
+    as_json: AsJson = False,
+) -> None:
     """Run triggers again, each as a new trigger linked to the old."""
-    for trigger_id in trigger_ids:
+    period = {"since": options.instant(since), "until": options.instant(until)}
+    chosen = given({"verdict": verdict, "run_status": run_status, **period})
+    if bool(trigger_ids) == bool(routine) or bool(routine) != bool(chosen):
+        raise Failure(
+            "Give IDs, or else --routine with --verdict, --run-status, --since or --until."
+        )
+    if routine:
+        options.confirm(f"Run each matching trigger of {routine} again?", yes)
+        _replay_many(api().find("routine", routine)["id"], chosen, as_json)
+    for trigger_id in trigger_ids or []:
         new = api().post(path_of("trigger", trigger_id, "replay"))
         verdict = output.with_reason(new["verdict"], new["reason"])
         output.answer(new, as_json, f"Replayed {trigger_id} as {new['id']}: {verdict}.")
+
+
+def _replay_many(routine_id: str, chosen: Object, as_json: bool) -> None:
+    cursor = None
+    while True:
+        batch = api().post(path_of("routine", routine_id, "replays"), cursor=cursor, **chosen)
+        left_out = (
+            f" Left out: {output.to_json(batch['left_out'], None)}." if batch["left_out"] else ""
+        )
+        output.answer(batch, as_json, f"Replayed {len(batch['trigger_ids'])}.{left_out}")
+        if not (cursor := batch["next_cursor"]):
+            return

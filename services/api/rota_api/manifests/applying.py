@@ -8,13 +8,13 @@ from pydantic import Field
 from sqlalchemy import Text, cast, func, select
 
 from rota import tables
+from rota.checks import finding
+from rota.checks.caller import Caller
+from rota.checks.faults import Body, parsed
 from rota.db import Row, Transaction
 from rota.names import folded
 from rota.problems import Problem, conflict, invalid
 from rota.service import Service
-from rota_api import named
-from rota_api.callers import Caller
-from rota_api.faults import Body, parsed
 from rota_api.manifests import matching
 from rota_api.manifests.changes import Change, Plan
 from rota_api.manifests.directory import Directory
@@ -124,7 +124,7 @@ class _Application:
         entries = self._entries[kind]
         await self._names.refresh(self._tx, self._caller)
         # Read again: renaming a model's connection has changed the agents and routines on it.
-        rows = await named.among(self._tx, self._caller, kind.table, [e.row_id for e in entries])
+        rows = await finding.among(self._tx, self._caller, kind.table, [e.row_id for e in entries])
         for entry in entries:
             row = rows.get(entry.row_id or "")
             try:
@@ -174,7 +174,7 @@ class _Application:
                     uses = cast(table.c.config, Text).contains(row.id, autoescape=True)
                     if kind is CONNECTIONS and not self._is_replaced(row):
                         uses |= model.startswith(f"{row.name.lower()}:", autoescape=True)
-                    if user := await self._tx.row(named.live(table, self._caller).where(uses)):
+                    if user := await self._tx.row(finding.live(table, self._caller).where(uses)):
                         detail = f'The {kind.noun} "{row.name}" cannot go: "{user.name}" uses it.'
                         raise conflict("in_use", detail)
 

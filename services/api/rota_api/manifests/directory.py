@@ -7,10 +7,10 @@ from typing import Any
 from sqlalchemy import select
 
 from rota import tables
+from rota.checks import finding
+from rota.checks.caller import Caller
 from rota.db import Transaction
 from rota.names import folded
-from rota_api import named
-from rota_api.callers import Caller
 from rota_api.manifests.kinds import Kind
 from rota_api.manifests.paths import Fields, holder
 
@@ -26,7 +26,7 @@ class Directory:
         """A name that has gone since the last time still names its ID, for showing a change."""
         members, conversations = tables.members.c, tables.conversations
         queries = {
-            table.name: named.live(table, caller).with_only_columns(table.c.id, table.c.name)
+            table.name: finding.live(table, caller).with_only_columns(table.c.id, table.c.name)
             for table in (tables.connections, tables.skills, tables.agents, conversations)
         }
         queries["conversations"] = queries["conversations"].where(conversations.c.kind == "channel")
@@ -36,7 +36,7 @@ class Directory:
         for table_name, query in queries.items():
             rows = await tx.rows(query)
             self._ids[table_name] = {folded(name): row_id for row_id, name in rows}
-            self._names |= {row_id: name for row_id, name in rows}
+            self._names |= dict(rows)
 
     def with_ids(self, kind: Kind, fields: Fields) -> None:
         for path, (id_path, table) in kind.references.items():

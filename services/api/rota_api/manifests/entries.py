@@ -8,12 +8,13 @@ from pydantic import BaseModel, TypeAdapter
 from pydantic_core import to_jsonable_python
 from sqlalchemy import update
 
+from rota.checks import finding
+from rota.checks.caller import Caller
+from rota.checks.faults import parsed
 from rota.db import Row, Transaction
 from rota.problems import invalid
 from rota.schedules import ScheduleError
 from rota_api import named
-from rota_api.callers import Caller
-from rota_api.faults import parsed
 from rota_api.manifests import changes, variables
 from rota_api.manifests.changes import Change, Plan
 from rota_api.manifests.directory import Directory
@@ -35,7 +36,7 @@ async def apply_entry(
     if row is None:
         _refuse_unset(body)
         made = await kind.api.create(tx, caller, body | {"key": body.get("key", entry.key)})
-        row = await named.find(tx, caller, kind.table, made.id)
+        row = await finding.find(tx, caller, kind.table, made.id)
         config = kind.opened(tx, row)
         after = written(kind, row, config, names, brief=True)
         fields = changes.between({"name": row.name}, after, kind.secrets(config))
@@ -84,7 +85,7 @@ async def _update(
     if missing := [name for name in required if name not in body and name not in secrets]:
         raise invalid(dict.fromkeys(missing, "This is required."))
     await kind.api.edit(tx, caller, row.id, defaults | body | {"version": row.version})
-    saved = await named.find(tx, caller, kind.table, row.id)
+    saved = await finding.find(tx, caller, kind.table, row.id)
     before, after = (
         written(kind, row, old, names),
         written(kind, saved, kind.opened(tx, saved), names),

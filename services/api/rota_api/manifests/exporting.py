@@ -4,8 +4,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from rota.checks.caller import Caller
 from rota.db import Row, Transaction
-from rota_api.callers import Caller
 from rota_api.manifests import matching, variables
 from rota_api.manifests.directory import Directory
 from rota_api.manifests.kinds import KINDS, Kind

@@ -11,14 +11,14 @@ import rota.connections
 import rota.routines
 from rota import schedules, tables
 from rota.agents import AgentConfig
+from rota.checks.caller import Caller
+from rota.checks.routines import merged
 from rota.connections import CONNECTION
 from rota.db import Row, Transaction
 from rota.routines import RoutineConfig, ScheduleStart
 from rota.skills import SkillConfig
 from rota_api import agents, connections, routines, skills
-from rota_api.callers import Caller
 from rota_api.manifests.paths import Fields, at, holder
-from rota_api.routines.checks import merged
 
 
 class Kind:
@@ -72,7 +72,7 @@ class _Connections(Kind):
     table, api = tables.connections, connections
 
     def is_seen(self, caller: Caller, row: Row) -> bool:
-        return connections.usable(caller, row)
+        return caller.may_use_connection(row)
 
     def is_managed(self, caller: Caller, row: Row) -> bool:
         is_theirs = row.created_by == caller.id and not row.shared

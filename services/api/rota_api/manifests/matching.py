@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import count
 
+from rota.checks import finding
+from rota.checks.caller import Caller
 from rota.db import Row, Transaction
 from rota.names import folded
-from rota_api import named
-from rota_api.callers import Caller
 from rota_api.manifests.kinds import Kind
 from rota_api.manifests.paths import Fields
 
@@ -27,7 +27,7 @@ class Entry:
 
 
 async def stored(tx: Transaction, caller: Caller, kind: Kind) -> Sequence[Row]:
-    return await tx.rows(named.live(kind.table, caller).order_by(kind.table.c.id))
+    return await tx.rows(finding.live(kind.table, caller).order_by(kind.table.c.id))
 
 
 def keys_of(rows: Sequence[Row]) -> dict[str, str]:
