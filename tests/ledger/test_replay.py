@@ -94,15 +94,16 @@ async def test_a_replay_that_cannot_be_taken_leaves_no_trace(world, replay):
     assert len(await world.rows("triggers")) == 1 and not await world.rows("notice_requests")
 
 
-async def test_a_dry_run_is_replayed_dry_and_only_once_it_has_finished(world, replay, run_all):
+async def test_a_manual_start_is_replayed_once_finished_and_a_dry_run_never(world, replay, run_all):
     routine = await world.routine()
-    old = await world.run_now(routine, dry_run=True, input=ledger.given_input(1))
+    real = await world.run_now(routine, input=ledger.given_input(1))
+    dry = await world.run_now(routine, dry_run=True)
 
-    assert await refusal(replay(routine, old.trigger_id)) == (409, "previous_run_active")
+    assert await refusal(replay(routine, real.trigger_id)) == (409, "previous_run_active")
     await run_all("succeeded")
-    await replay(routine, old.trigger_id)
 
-    assert [run.dry_run for run in await world.rows("runs")] == [True, True]
+    assert await refusal(replay(routine, dry.trigger_id)) == (409, "not_replayable")
+    assert await bodies_of(world, [await replay(routine, real.trigger_id)]) == [1]
 
 
 async def test_a_due_times_replay_waits_for_the_run_before_it(world, replay, start_runs):

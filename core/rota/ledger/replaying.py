@@ -64,7 +64,7 @@ async def replay(db: Database, egress: "Egress", routine: Row, trigger_id: str) 
     async with db.begin() as tx:
         routine = await lock(tx, routine.id)
         if old.kind == "manual":
-            return await _start_by_hand(tx, routine, offer, dry_run=old.dry_run is not False)
+            return await _start_by_hand(tx, routine, offer)
         [new_id] = await record(tx, routine, [offer])
         return new_id
 
@@ -74,6 +74,9 @@ def why_not(old: Row) -> str | None:
         return _NEVER_RUN
     if old.kind in runs.EVENT_KINDS and old.size is None:
         return "Rota counted this one but did not keep it. Have its sender send it again."
+    # With its run pruned, a manual start may have been dry too.
+    if old.kind == "manual" and old.dry_run is not False:
+        return "A replay would make a dry run's writes for real. Start another dry run."
     return _NEVER.get(old.kind)
 
 
@@ -94,7 +97,7 @@ async def record(tx: Transaction, routine: Row, offers: Sequence[Offer]) -> list
     return [outcome.trigger_id or "" for outcome in outcomes]
 
 
-async def _start_by_hand(tx: Transaction, routine: Row, offer: Offer, dry_run: bool) -> str:
+async def _start_by_hand(tx: Transaction, routine: Row, offer: Offer) -> str:
     if await runs.unfinished(tx, [routine.id]):
         raise problems.conflict("previous_run_active", "The routine's last run is unfinished.")
     return triggers.start(
@@ -105,9 +108,8 @@ async def _start_by_hand(tx: Transaction, routine: Row, offer: Offer, dry_run: b
         queue_id=routine.id,
         agent_id=routine.agent_id,
         member_id=routine.created_by,
-        conversation_id=routine.conversation_id,
+        conversation_id=routine.channel_id or routine.conversation_id,
         input=offer.input,
         origin=offer.origin,
         replays=offer.replays,
-        dry_run=dry_run,
     ).trigger_id
