@@ -143,3 +143,34 @@ async def test_a_dropped_connection_is_no_fault(desk, mailbox):
     mailbox.deliver(letter())
     await desk.check()
     assert await desk.verdicts(routine) == ARRIVED
+
+
+async def test_an_old_server_that_refuses_idle_is_read_and_not_hammered(desk, mailbox):
+    heard = []
+    answers = {
+        b"CAPABILITY": b"* CAPABILITY IMAP4rev1 IDLE\r\n",
+        b"EXAMINE": b"* 0 EXISTS\r\n* OK [UIDVALIDITY 1] No UIDNEXT\r\n",
+        b"UID": b"* SEARCH\r\n",
+    }
+
+    async def serve(reader, writer):
+        writer.write(b"* OK Ready\r\n")
+        async for line in reader:
+            tag, command = line.split()[:2]
+            heard.append(line.removeprefix(tag).strip())
+            verdict = b" NO Never\r\n" if command == b"IDLE" else b" OK Done\r\n"
+            writer.write(answers.get(command, b"") + tag + verdict)
+        writer.close()
+
+    async with await asyncio.start_server(serve, mailbox.host) as server:
+        port = server.sockets[0].getsockname()[1]
+        connection = await desk.connect(mailbox, port=port, username="SHOP\\ann lee")
+        async with opening.opened(desk.db, desk.egress, connection) as inbox:
+            for _ in range(50):
+                await inbox.changes(None, datetime.now(UTC))
+                waiting = asyncio.create_task(inbox.wait(asyncio.Event()))
+                if not (await asyncio.wait([waiting], timeout=1))[0]:
+                    break
+            assert waiting.cancel()
+
+    assert b'LOGIN "SHOP\\\\ann lee" "mailbox-password"' in heard
