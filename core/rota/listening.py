@@ -31,7 +31,7 @@ def bind(host: str, port: int) -> socket.socket:
     try:
         return socket.create_server((host, port), family=family, reuse_port=True, backlog=2048)
     except OSError as error:
-        cause = os.strerror(error.errno) if (error.errno or 0) > 0 else error.strerror
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
         raise CannotStart(f"Cannot listen on {host}:{port}: {cause}.") from None
 
 

@@ -145,7 +145,8 @@ class Service:
                 await self.outbox.drain()
         for task in self._tasks:
             task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        if self._tasks:
+            await asyncio.wait(self._tasks, timeout=_PROBE_SECONDS)
         await self.bus.close()
         await self.db.close()
 

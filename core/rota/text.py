@@ -3,7 +3,8 @@
 import re
 from typing import Any
 
-from pydantic_core import PydanticSerializationError, to_json
+import orjson
+from pydantic_core import to_json
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
@@ -15,10 +16,10 @@ def storable(text: str) -> str:
 def storable_json(value: Any) -> bytes:
     """JSON that Postgres can take apart. Bytes become hex."""
     try:
-        encoded = to_json(value, bytes_mode="hex", inf_nan_mode="null")
+        encoded = orjson.dumps(value, default=bytes.hex)
         if b"\\u0000" not in encoded:
             return encoded
-    except (PydanticSerializationError, UnicodeError):
+    except TypeError:  # A lone surrogate, or an integer past 64 bits.
         pass
     return to_json(_cleaned(value), bytes_mode="hex", inf_nan_mode="null")
 

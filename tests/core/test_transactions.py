@@ -33,7 +33,10 @@ async def test_a_swallowed_error_does_not_pass_for_a_commit(world):
 
 async def test_the_pool_outlives_its_connections(world):
     await asyncio.gather(*(world.db.rows("SELECT pg_sleep(0.05)") for _ in range(6)))
-    others = "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = current_database()"
+    others = (
+        "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity"
+        " WHERE datname = current_database()"
+    )
 
     with pytest.raises(Unavailable):
         await world.db.rows(f"{others} ORDER BY pid = pg_backend_pid()")

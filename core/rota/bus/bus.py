@@ -133,9 +133,12 @@ class Bus:
                 await self._until_it_works(self._mend)
 
     async def close(self) -> None:
+        """The broker's own `stop` drains, which waits for fetched events that nobody will read."""
         with suppress(*BUS_ERRORS):
-            async with asyncio.timeout(2):
-                await self._broker.stop()
+            async with asyncio.timeout(3):
+                await asyncio.gather(*(each.stop() for each in self._broker.subscribers))
+                if self._client:
+                    await self._client.close()
 
     def _consumer(self, kind: type[Event], ack: api.AckPolicy, **more: Any) -> api.ConsumerConfig:
         wait = self._settings.lease_seconds

@@ -138,8 +138,9 @@ class Database:
         set_json_loads(from_json, adapters)
         given = psycopg.conninfo.conninfo_to_dict(self.settings.database_url)
         options: dict[str, Any] = {**_LINK, "application_name": "rota", **given}
+        options["client_encoding"] = "utf8"
         driver = await psycopg.AsyncConnection.connect(
-            **options | {"client_encoding": "utf8"},
+            **options,
             autocommit=True,
             context=adapters,
             prepare_threshold=0 if self.settings.database_prepare else None,

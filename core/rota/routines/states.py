@@ -48,13 +48,10 @@ async def follow_edit(tx: Transaction, before: Row, routine: Row) -> Row:
     if old.get("schedule") != new.get("schedule") and routine.state in ("active", "ended"):
         return await _enter(tx, routine, reschedule(tx, routine, "active"))
     if routine.kind == "loop" and old["every_seconds"] != new["every_seconds"]:
-        later = due_times.c.next_due_at + timedelta(
-            seconds=new["every_seconds"] - old["every_seconds"]
-        )
-        this = (due_times.c.routine_id == routine.id) & (due_times.c.next_due_at > tx.now)
-        await tx.execute(
-            update(due_times).where(this).values(next_due_at=func.greatest(later, tx.now))
-        )
+        due, longer = due_times.c.next_due_at, new["every_seconds"] - old["every_seconds"]
+        statement = update(due_times).where(due_times.c.routine_id == routine.id, due > tx.now)
+        moved = func.greatest(due + timedelta(seconds=longer), tx.now)
+        await tx.execute(statement.values(next_due_at=moved))
     changed(tx, routine)
     return routine
 

@@ -33,7 +33,7 @@ _NEXT = {
 
 async def follow(tx: Transaction, run: Row, message: str | None, result: str | None) -> None:
     if run.status == "succeeded":
-        await _succeeded(tx, run, result)
+        await _succeeded(tx, run, message, result)
     elif run.status in FAILURES:
         await _failed(tx, run, message)
     elif run.reason in _LOST:
@@ -42,9 +42,9 @@ async def follow(tx: Transaction, run: Row, message: str | None, result: str | N
         _request(tx, "lost", run, reason=run.reason)
 
 
-async def _succeeded(tx: Transaction, run: Row, result: str | None) -> None:
+async def _succeeded(tx: Transaction, run: Row, message: str | None, result: str | None) -> None:
     if result and run.reason != "nothing_to_report":
-        _post(tx, run, "assistant", result)
+        _post(tx, run, "assistant", f"{result}\n\n{message}" if message else result)
         if run.notifies:
             _request(tx, "result", run)
     is_recovery = run.is_failing and run.kind in _UNATTENDED

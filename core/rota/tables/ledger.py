@@ -47,6 +47,9 @@ triggers = Table(
     ),
     Index(None, "routine_id", "id"),
     Index(None, "account_id", "id"),
+    Index(
+        "triggers_not_accepted", "account_id", "id", postgresql_where=text("verdict <> 'accepted'")
+    ),
     postgresql_with={"fillfactor": 70},  # Room to set `run_id` without touching an index.
 )
 

@@ -19,7 +19,7 @@ MOST_CRASHES = 3
 _INTERRUPTED = Ending(
     "failed",
     "interrupted",
-    f"Its runner died {MOST_CRASHES} times while working on it. Check the runners' memory and logs.",
+    f"Its runner died {MOST_CRASHES} times on it. Check the runners' memory and logs.",
 )
 
 _OURS = """
@@ -38,8 +38,8 @@ _REQUEUE = f"""
     UPDATE runs SET
         status = 'queued', lease_until = NULL, queued_at = now(), crashes = crashes + %(crashes)s,
         seconds_used = seconds_used + greatest(0, extract(epoch FROM
-            CASE %(crashes)s WHEN 0 THEN now() ELSE lease_until - make_interval(secs => %(lease)s) END
-            - claimed_at))
+            CASE %(crashes)s WHEN 0 THEN now()
+            ELSE lease_until - make_interval(secs => %(lease)s) END - claimed_at))
     WHERE id = %(id)s AND attempt = %(attempt)s AND status = 'running'
       AND {allows("status", "'queued'")}
     RETURNING account_id, queue_id

@@ -1,0 +1,1 @@
+"""Breaks a whole Rota under load, then audits it from the outside."""
