@@ -23,7 +23,7 @@ async def serve(service: Service) -> None:
             return 0 if await pause_idle_account(tx, tx.now) else None
 
     async def purge() -> float | None:
-        async with db.begin() as tx:
+        async with db.begin(keyed=True) as tx:
             return await purge_batch(tx)
 
     due_times = service.chore("due times", lambda: fire_due_routines(db))

@@ -87,7 +87,7 @@ class Pruning:
         self._longest_days = 0
 
     async def step(self, now: datetime | None = None) -> float | None:
-        async with self._db.begin() as tx:
+        async with self._db.begin(keyed=True) as tx:
             if not await tx.value(_TAKE_TURN):
                 return None
             now = now or tx.now
