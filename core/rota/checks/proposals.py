@@ -1,5 +1,9 @@
 """Whether the API would take a proposed change, said in its own words."""
 
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
 from rota import tables
 from rota.approvals.proposals import Change
 from rota.checks import creators, finding, routines
@@ -9,6 +13,10 @@ from rota.db import Transaction
 from rota.names import folded, name_taken
 from rota.problems import forbidden
 from rota.routines import RoutineConfig
+from rota.routines.describing import described
+from rota.schedules import ScheduleError, read_schedule, times_after
+
+_TIMES_SHOWN = 3
 
 
 async def check(tx: Transaction, member_id: str, change: Change) -> RoutineConfig | None:
@@ -34,3 +42,20 @@ async def check(tx: Transaction, member_id: str, change: Change) -> RoutineConfi
     if (other := await tx.row(namesakes)) and not (routine and routine.id == other.id):
         raise name_taken(tables.routines, config.name)
     return config
+
+
+async def card_detail(tx: Transaction, member_id: str, change: Change) -> dict[str, Any]:
+    """Check the change, and return what its card shows: the whole instruction, the next times."""
+    routine = change.routine
+    config = await check(tx, member_id, change)
+    settings = config.stored() if config else routine.config if routine else {}
+    detail = {"name": settings["name"], "instruction": settings["instruction"]}
+    detail["description"] = described(start := settings["start"], tx.now)
+    if routine:
+        detail["routine_id"] = routine.id
+    if start["kind"] == "schedule":
+        with suppress(ScheduleError):  # A broken routine can still be paused or deleted.
+            times = islice(times_after(read_schedule(start["schedule"]), tx.now), _TIMES_SHOWN)
+            detail["next"] = await routines.in_thread(tx, lambda: list(times))
+            detail["timezone"] = start["schedule"]["timezone"]
+    return detail

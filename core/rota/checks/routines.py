@@ -1,8 +1,9 @@
 """What a routine's settings must satisfy, beyond their shape."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic_core import from_json
 from sqlalchemy import func, select
@@ -17,6 +18,8 @@ from rota.problems import conflict
 from rota.routines import RoutineConfig, ScheduleStart
 from rota.schedules import Schedule, ScheduleError
 from rota.schedules.words import duration
+
+T = TypeVar("T")
 
 
 def merged(tx: Transaction, routine: Row, changes: Body) -> dict[str, Any]:
@@ -84,6 +87,14 @@ async def has_channel(tx: Transaction, caller: Caller, channel_id: str) -> bool:
     return await tx.row(wanted) is not None
 
 
+async def in_thread(tx: Transaction, work: Callable[[], T]) -> T:
+    """The first holiday calendar takes a second to load, and an idle transaction is killed."""
+    task = asyncio.ensure_future(asyncio.to_thread(work))
+    while not (await asyncio.wait([task], timeout=0.5))[0]:
+        await tx.execute("SELECT")
+    return task.result()
+
+
 async def _settled(
     tx: Transaction, caller: Caller, faults: Faults, old: Any, may_be_over: bool
 ) -> Schedule | None:
@@ -107,7 +118,7 @@ async def _settled(
         return settled
 
     try:
-        return await asyncio.to_thread(settle)
+        return await in_thread(tx, settle)
     except ScheduleError as error:
         faults.add(error.field_under("start.schedule"), error.message, error.code)
         return None

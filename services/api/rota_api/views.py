@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
-from typing import Annotated, Any, Generic, Self, TypeVar
+from typing import Annotated, Any, Generic, Self, TypeVar, cast
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from sqlalchemy import ColumnElement, Select
@@ -31,7 +31,8 @@ class View(BaseModel):
     @classmethod
     def of(cls, row: Row, **fields: Any) -> Self:
         given = row._asdict() | fields
-        return cls.model_construct(**{k: given[k] for k in cls.__pydantic_fields__ if k in given})
+        shown = {name: given[name] for name in cls.__pydantic_fields__ if name in given}
+        return cast("Self", cls.model_construct(**shown))
 
     def encoded(self) -> bytes:
         return self.model_dump_json(warnings=False, serialize_as_any=True).encode()

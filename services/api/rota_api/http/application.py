@@ -15,7 +15,7 @@ from starlette.responses import PlainTextResponse, Response
 
 from rota import tracing
 from rota.service import Service
-from rota_api import console
+from rota_api import assistants, console
 from rota_api.http import errors
 from rota_api.http.route import Route
 from rota_api.http.routes import ROUTES
@@ -40,6 +40,7 @@ def application(service: Service) -> FastAPI:
     for path, routes in by_path.items():
         app.add_route(path, _endpoint(service, path, routes), list(routes))
     app.add_route("/openapi.json", _openapi)
+    app.router.add_route("/mcp", assistants.Endpoint(service))  # type: ignore[arg-type]
     with suppress(ImportError):  # TEMPORARY
         console.install(app, service)
     return app

@@ -46,7 +46,7 @@ class Route:
     @cached_property
     def query(self) -> type[Asked] | None:
         hint = get_type_hints(self.function).get("query")
-        return (get_args(hint) or [hint])[0]  # type: ignore[no-any-return]
+        return (get_args(hint) or [hint])[0]
 
     async def answer(self, service: Service, request: Request) -> Response:
         if self.max_bytes > bodies.MAX_BYTES:

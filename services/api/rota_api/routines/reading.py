@@ -1,14 +1,13 @@
 """Routines as members see them. A routine's URL and draft are for its creator and admins."""
 
 from contextlib import suppress
-from datetime import date, datetime
-from functools import lru_cache
+from datetime import datetime
 from typing import Any
 
-from pydantic_core import from_json, to_json
+from pydantic_core import from_json
 from sqlalchemy import Select
 
-from rota import schedules, tables
+from rota import tables
 from rota.checks import finding
 from rota.checks.caller import Caller
 from rota.db import Row, Transaction
@@ -16,7 +15,7 @@ from rota.names import folded
 from rota.problems import not_found
 from rota.routines import RoutineConfig
 from rota.routines.config import PausedReason, State
-from rota.schedules.words import duration
+from rota.routines.describing import described
 from rota.secrets import WrongKey
 from rota.tables.mailwatch import watches
 from rota_api import named
@@ -126,30 +125,6 @@ def view(tx: Transaction, caller: Caller, row: Row) -> Routine:
 
 def drafted(tx: Transaction, routine: Row) -> dict[str, Any]:
     return dict(from_json(tx.secrets.open(routine.draft))) if routine.draft else {}
-
-
-def described(start: dict[str, Any], now: datetime) -> str:
-    try:
-        match start["kind"]:
-            case "schedule":
-                return _in_words(to_json(start["schedule"]), now.date())
-            case "loop":
-                return f"Every {duration(start['every_seconds'])}, up to {start['max_runs']} times"
-            case "email":
-                senders = ", ".join(start["senders"][:3]) + (
-                    " and more" * bool(start["senders"][3:])
-                )
-                return (
-                    f"When an email arrives from {senders}" if senders else "When an email arrives"
-                )
-    except (ValueError, LookupError, TypeError):
-        return "Its settings can no longer be read"
-    return "When its webhook is called"
-
-
-@lru_cache(maxsize=2048)
-def _in_words(schedule: bytes, _today: date) -> str:
-    return schedules.describe(schedules.read_schedule(from_json(schedule)))
 
 
 def _without_secrets(fields: dict[str, Any]) -> dict[str, Any]:

@@ -14,8 +14,8 @@ from rota.checks.caller import Caller
 from rota.checks.faults import Body, Faults
 from rota.db import Transaction
 from rota.problems import not_found
+from rota.routines.describing import described
 from rota_api import routines
-from rota_api.routines.reading import described
 from rota_api.views import Page, Paging, View, page
 
 
