@@ -7,9 +7,11 @@ import signal
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from contextlib import asynccontextmanager, suppress
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import uvloop
+from psycopg.errors import UndefinedTable
 
 from rota import listening, logs, probes, settings, tracing
 from rota.bus import Bus
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _PORTS = {"api": 8700, "ingress": 8701}
+_MIGRATIONS = Path(__file__).with_name("migrations") / "versions"
 _PROBE_SECONDS = 2
 _WIND_DOWN_SECONDS = 5
 
@@ -122,12 +125,17 @@ class Service:
             self.stopping.set()
 
     async def _check_tables(self) -> None:
+        """Tables of a later release will do, since a migration only adds."""
         try:
-            row = await self.db.row("SELECT to_regclass('presences') IS NOT NULL AS is_there")
+            row = await self.db.row("SELECT version_num FROM alembic_version")
         except Unavailable as error:
             raise CannotStart(str(error)) from None
-        if not (row and row.is_there):
-            raise CannotStart("The database has no tables yet: run `rota migrate`.")
+        except UndefinedTable:
+            row = None
+        # By the files' numbers, so that no service has to import Alembic.
+        needed = max(path.name for path in _MIGRATIONS.glob("[0-9]*.py")).partition("_")[0]
+        if row is None or row.version_num < needed:
+            raise CannotStart("The database lacks this release's tables: run `rota migrate`.")
 
     async def _be_present(self) -> None:
         async with self.db.begin() as tx:

@@ -18,7 +18,13 @@ events = Table(
 
 # One row for each transaction whose events the bus has not acknowledged.
 outbox = Table(
-    "outbox", metadata, key(), required("event_ids", ARRAY(Text)), stamp("tried_at"), **PASSING
+    "outbox",
+    metadata,
+    key(),
+    required("event_ids", ARRAY(Text)),
+    stamp("tried_at"),
+    stamp(),
+    **PASSING,
 )
 
 dead_letters = Table(
