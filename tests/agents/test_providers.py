@@ -7,6 +7,7 @@ from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.tools import ToolDefinition
 from starlette.responses import JSONResponse, Response
 
+from rota.connections import Price
 from rota.egress import Egress
 from rota_runner.agents.asking import ModelFailed, Models, cost_of
 from rota_runner.agents.providers import ModelSource
@@ -108,7 +109,7 @@ async def test_a_tool_call_and_its_result_travel_in_the_wire_format(models, site
     assert (second.usage.input_tokens, second.usage.output_tokens) == (1000, 100)
     assert site.seen[0].path.endswith(path) and KEY in site.seen[0].headers[key_header]
     assert effort in site.seen[0].body.decode() and b"teapots: 3" in site.seen[1].body
-    assert cost_of(second, {"input": 3, "output": 15}) == pytest.approx(0.0045)
+    assert cost_of(second, Price(input=3, output=15)) == pytest.approx(0.0045)
     # A member's own server may charge anything for a model, whatever it calls it.
     assert cost_of(second, None) is None if kind == "compatible" else cost_of(second, None) > 0
 

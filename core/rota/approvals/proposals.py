@@ -94,7 +94,9 @@ async def change_of(
         given = shape.model_validate(arguments).model_dump(exclude_none=True)
     except ValidationError as error:
         raise problems.invalid(faults_of(error)) from None
-    body = {field: given[field] for field in ("name", "instruction") if field in given}
+    body: dict[str, Any] = {
+        field: given[field] for field in ("name", "instruction") if field in given
+    }
     if action == "create":
         body["agent_id"] = agent_id
     if name := given.get("agent"):

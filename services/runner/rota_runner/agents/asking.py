@@ -2,7 +2,7 @@
 
 import asyncio
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import count
 from typing import Any
@@ -13,6 +13,7 @@ from pydantic_ai.messages import ModelMessage, ModelResponse
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.settings import ModelSettings
 
+from rota.connections import Price
 from rota.egress import AddressNotAllowed, Egress, ResponseTooLarge
 from rota.tools.importing import off_the_loop
 from rota.tools.results import without_secrets
@@ -96,13 +97,13 @@ class Models:
         await self._http.aclose()
 
 
-def cost_of(reply: ModelResponse, prices: Mapping[str, float] | None) -> float | None:
-    """Dollars, or None if unknown. `prices` are a connection's own, per million tokens."""
+def cost_of(reply: ModelResponse, price: Price | None) -> float | None:
+    """Dollars, or None if unknown. A connection's own `price` comes before the public list."""
     usage = reply.usage
     if usage.unmeasured_requests:
         return None
-    if prices is not None:
-        return (usage.input_tokens * prices["input"] + usage.output_tokens * prices["output"]) / 1e6
+    if price is not None:
+        return (usage.input_tokens * price.input + usage.output_tokens * price.output) / 1e6
     if not _is_priced(reply.model_name, reply.provider_name, reply.provider_url):
         return None
     return float(reply.cost().total_price)

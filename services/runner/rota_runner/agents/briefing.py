@@ -1,10 +1,8 @@
 """What a run needs from Postgres before its agent starts."""
 
 import os
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from fnmatch import fnmatchcase
 
 from rota import connections
 from rota.connections import Connection, HttpConnection, McpConnection, ModelConnection
@@ -76,20 +74,13 @@ async def brief(tx: Transaction, attempt: Attempt) -> Briefing:
         if isinstance(config, ModelConnection):
             briefing.model_connection = config
             continue
-        if run.kind != "approval" and blocks(config, run.model):
+        if run.kind != "approval" and config.blocks(run.model):
             raise Halt(not_allowed(config, run.model))
         if isinstance(config, McpConnection | HttpConnection):
             briefing.sources.append(ToolSource.of(row.id, config))
         elif row.id == inbox_id:
             briefing.can_reply = bool(getattr(config, "smtp_url", True))
     return briefing
-
-
-def blocks(connection: Connection, model: str) -> bool:
-    names: Sequence[str] = model.lower(), model.lower().partition(":")[2]
-    return any(
-        fnmatchcase(name, each.lower()) for each in connection.blocked_models for name in names
-    )
 
 
 def not_allowed(connection: Connection, model: str) -> Ending:

@@ -19,7 +19,7 @@ from rota.runs import journal
 from rota.tables.agents_work import contexts
 from rota.tools.results import shortened
 from rota_runner.agents.attempt import Attempt, Halt
-from rota_runner.agents.briefing import blocks, not_allowed
+from rota_runner.agents.briefing import not_allowed
 from rota_runner.agents.messages import messages_of
 from rota_runner.agents.prompts import marked
 from rota_runner.agents.record import steps_in
@@ -92,7 +92,7 @@ async def keep(attempt: Attempt, context: Context) -> None:
 
 async def _chat(tx: Transaction, attempt: Attempt) -> Context:
     run, context = attempt.run, Context()
-    said = next(iter(attempt.inputs.values()), {})
+    said: dict[str, str] = next(iter(attempt.inputs.values()), {})
     where = {"id": run.conversation_id, "until": run.started_at, "most": CHAT_MESSAGES}
     earlier = await tx.rows(_CHAT, **where, message_id=said.get("message_id", ""))
     continued = None
@@ -139,4 +139,4 @@ async def _hidden_from(tx: Transaction, model: str, routine_ids: set[str]) -> di
     """Those routines whose results draw on a connection that this model may not see."""
     rows = await tx.rows(_SOURCES, ids=list(routine_ids)) if routine_ids else []
     opened = [(row.routine_id, connections.opened(tx.secrets, row)) for row in rows]
-    return {routine_id: each for routine_id, each in opened if blocks(each, model)}
+    return {routine_id: each for routine_id, each in opened if each.blocks(model)}

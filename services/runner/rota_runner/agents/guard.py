@@ -93,7 +93,6 @@ class Call:
         elif isinstance(usable, Inside):
             if question := usable.question(self.arguments):
                 raise self._wait("question", question)
-            await usable.prepare(self.arguments)
             async with self.attempt.journal.begin() as tx:
                 self._note_answer(await usable.apply(tx, self.arguments))
         elif self.effect == "read":

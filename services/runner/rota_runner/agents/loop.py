@@ -186,7 +186,7 @@ class Loop:
                 )
             connection = self.briefing.model_connection
             price = connection.prices.get(source.name) if connection else None
-            cost = cost_of(reply, price and price.model_dump())
+            cost = cost_of(reply, price)
             usage = Usage(reply.usage.input_tokens, reply.usage.output_tokens, cost)
             span.set_attribute("gen_ai.usage.input_tokens", usage.input_tokens)
             span.set_attribute("gen_ai.usage.output_tokens", usage.output_tokens)

@@ -98,9 +98,6 @@ class Inside(BuiltIn):
         """What to ask a person, whose answer is then the result."""
         return None
 
-    async def prepare(self, arguments: Arguments) -> None:
-        """Do what is too slow for a transaction."""
-
     async def apply(self, tx: Transaction, arguments: Arguments) -> Answer:
         raise NotImplementedError
 
