@@ -6,9 +6,6 @@ from typing import Annotated, Any
 from pydantic import StringConstraints
 from sqlalchemy import Select, Table, update
 
-from rota.checks.finding import among as among
-from rota.checks.finding import find as find
-from rota.checks.finding import live as live
 from rota.checks.finding import noun_of
 from rota.db import Row, Transaction
 from rota.names import folded, update_named

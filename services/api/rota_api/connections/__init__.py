@@ -13,4 +13,3 @@ __all__ = [
     "listed",
     "read",
 ]
-usable = lambda caller, row: caller.may_use_connection(row)  # noqa: E731

@@ -3,7 +3,6 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from functools import cache
 from time import perf_counter
 
@@ -41,8 +40,7 @@ def application(service: Service) -> FastAPI:
         app.add_route(path, _endpoint(service, path, routes), list(routes))
     app.add_route("/openapi.json", _openapi)
     app.router.add_route("/mcp", assistants.Endpoint(service))  # type: ignore[arg-type]
-    with suppress(ImportError):  # TEMPORARY
-        console.install(app, service)
+    console.install(app, service)
     return app
 
 

@@ -1,3 +1,0 @@
-"""Moved to rota.checks.routines."""
-
-from rota.checks.routines import merged as merged
