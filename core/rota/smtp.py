@@ -209,6 +209,17 @@ async def send(
         await server.send(message)
 
 
+async def fault(url: str, egress: Egress | None = None) -> str | None:
+    """Why the server cannot be used, found by logging in and sending nothing."""
+    try:
+        async with connect(url, egress=egress):
+            return None
+    except CredentialRefused:
+        return "The mail server refused the user name or password."
+    except NotSent as error:
+        return str(error)
+
+
 @cache
 def _tls(verify: bool) -> ssl.SSLContext:
     context = ssl.create_default_context()
