@@ -55,8 +55,10 @@ $(BIN)/pip:
 # Each of these files marks a finished install, which is repeated when the requirements change.
 $(VENV)/.has-rota: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) --editable .
+	@$(BIN)/python -m compileall -q cli contracts core services
 	@touch $@
 
 $(VENV)/.has-test $(VENV)/.has-bench: $(VENV)/.has-%: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) --editable '.[$*]'
+	@$(BIN)/python -m compileall -q cli contracts core services
 	@touch $@ $(VENV)/.has-rota

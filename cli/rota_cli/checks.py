@@ -147,7 +147,7 @@ async def _nats(db: Database) -> str:
 
 def _model(model: str) -> str:
     if model == "echo":
-        variables = ", ".join(names[0] for names in PROVIDER_KEYS.values())
+        variables = " or ".join(names[0] for names in PROVIDER_KEYS.values())
         raise Concern(f"The default is echo, which has no AI. For a real one set {variables}.")
     provider, _, name = model.partition(":")
     if provider not in _PROVIDERS:

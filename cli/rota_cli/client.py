@@ -68,7 +68,13 @@ class Client:
         return self.request("POST", path, body=given(body))
 
     def request(
-        self, method: str, path: str, *, query: Object | None = None, body: Any = None
+        self,
+        method: str,
+        path: str,
+        *,
+        query: Object | None = None,
+        body: Any = None,
+        timeout: float = TIMEOUT_SECONDS,
     ) -> Any:
         """`body` is bytes of JSON, or a value to send as JSON."""
         # json.dumps escapes what a terminal in another encoding leaves in an argument.
@@ -79,6 +85,7 @@ class Client:
                 path,
                 params=given(query or {}) or None,
                 content=content,
+                timeout=timeout,
                 headers={"Content-Type": "application/json"},
             )
         return self._read(response)

@@ -1,5 +1,6 @@
 """The `rota` command."""
 
+import io
 import sys
 
 from rota_cli import serving
@@ -15,6 +16,8 @@ def main() -> None:
             case _:
                 from rota_cli.app import app
 
+                if isinstance(sys.stdout, io.TextIOWrapper):
+                    sys.stdout.reconfigure(errors="backslashreplace")  # For an ASCII locale.
                 app(prog_name="rota")
     except Failure as failure:
         from rota_cli.output import note

@@ -12,7 +12,7 @@ import typer
 # Control characters, which a terminal obeys; those that reorder text; and what UTF-8 cannot hold.
 _UNSAFE = r"\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
 _IN_TEXT = re.compile(rf"[\x00-\x08\x0b-\x1f{_UNSAFE}]")
-_IN_JSON = re.compile(f"[{_UNSAFE}]")
+_IN_QUOTES = re.compile(f"[{_UNSAFE}]")
 LONGEST_CELL = 100
 
 _COLOURS = {
@@ -47,8 +47,12 @@ def say_in_colour(word: str, text: object) -> None:
 
 
 def to_json(value: Any, indent: int | None = 2) -> str:
-    text = json.dumps(value, indent=indent, ensure_ascii=False, default=str)
-    return _IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+    return escaped(json.dumps(value, indent=indent, ensure_ascii=False))
+
+
+def escaped(document: str) -> str:
+    """Escape what JSON and YAML leave as it is in a quoted string, but is not safe to show."""
+    return _IN_QUOTES.sub(lambda found: f"\\u{ord(found[0]):04x}", document)
 
 
 def answer(value: Any, as_json: bool, sentence: str) -> None:
@@ -107,8 +111,16 @@ def details(fields: Mapping[str, object]) -> None:
     shown = {label: value for label, value in fields.items() if value not in (None, "", [], {})}
     width = max(map(len, shown), default=0) + 2
     for label, value in shown.items():
-        text = to_json(value) if isinstance(value, dict | list) else plain(value)
+        text = plain(_in_words(value))
         say(label.ljust(width) + text.replace("\n", "\n" + " " * width))
+
+
+def _in_words(value: object) -> object:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, list) and all(isinstance(item, str) for item in value):
+        return "\n".join(value)
+    return to_json(value) if isinstance(value, dict | list) else value
 
 
 def everything(found: dict[str, Any], as_json: bool) -> None:
@@ -118,9 +130,15 @@ def everything(found: dict[str, Any], as_json: bool) -> None:
         return
     details(
         {
-            name.replace("_", " ").capitalize(): moment(value) if name.endswith("_at") else value
+            _label(name): moment(value) if name.endswith("_at") else value
             for name, value in found.items()
         }
+    )
+
+
+def _label(name: str) -> str:
+    return re.sub(
+        r"(?i)\b(id|url)\b", lambda word: word[0].upper(), name.replace("_", " ").capitalize()
     )
 
 

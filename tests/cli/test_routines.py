@@ -78,7 +78,7 @@ def test_run_follows_to_the_end_and_prints_only_the_result(rota, account, maya):
     [run] = rota("runs", "--routine", "Orders", "--since", "1h", "--json").json()
     assert printed.out == f"{run['result']}\n" and "18446744073709551617" in printed.out
     assert "succeeded" in printed.err and "echo (no AI)" in rota("runs", "show", run["id"]).out
-    assert "plain words" in rota("run", "Orders", "--input", "-", stdin="plain words").out
+    assert "[a] b" in rota("run", "Orders", "--input", "-", stdin="[a] b").out
     assert "not JSON" in rota("run", "Orders", "--input", "-", stdin='{"id": ', status=1).err
 
 

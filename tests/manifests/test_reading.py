@@ -124,7 +124,8 @@ def test_a_folder_is_read_whole_apart_from_hidden_files(tmp_path):
 
 
 awkward = st.lists(
-    st.sampled_from([*"$ {}#:-\n\r\t'\"\x1b\x85\u2028\ufeffé😀", "${A}", "null", "no"]) | st.text()
+    st.sampled_from([*"$ {}#:-\n\r\t'\"\x1b\x85\u2028\u202e\ufeffé😀", "${A}", "null", "no"])
+    | st.text()
 ).map("".join)
 
 

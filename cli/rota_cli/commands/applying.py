@@ -14,6 +14,8 @@ from rota_cli.options import AsJson, Yes
 if TYPE_CHECKING:
     from rota_cli.manifests.nodes import Node
 
+# Thousands of new routines, on a busy server.
+APPLY_SECONDS = 600
 _SIGNS = {"create": "+", "update": "~", "delete": "-"}
 
 app = typer.Typer()
@@ -49,7 +51,7 @@ def apply(
 
 def _send(tree: "Node", request: Object) -> Object:
     try:
-        plan: Object = api().request("POST", "/v1/apply", body=request)
+        plan: Object = api().request("POST", "/v1/apply", body=request, timeout=APPLY_SECONDS)
         return plan
     except Refusal as refusal:
         if not refusal.errors:

@@ -159,7 +159,7 @@ def edit(
     """Change a routine, from now on."""
     routine = api().by_id("routine", api().find("routine", routine_name)["id"])
     drafted = (routine.get("draft") or {}) if draft else {}
-    start = drafted.get("start", routine["start"])
+    start = drafted.get("start") or routine["start"]
     named = {"agent_id": api().id_of("agent", agent), "skill_id": api().id_of("skill", skill)}
     changes = given({"name": name, "instruction": instruction, "model": model, **named})
     if schedule or timezone:

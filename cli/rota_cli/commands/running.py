@@ -9,6 +9,7 @@ import typer
 from rota_cli import options, output
 from rota_cli.client import api, path_of
 from rota_cli.commands.routine_fields import Zone, preview_of
+from rota_cli.failure import Failure
 from rota_cli.following import follow_trigger
 from rota_cli.options import AsJson, RoutineName
 
@@ -45,10 +46,14 @@ def run(
 def _as_json(path: Path) -> str:
     """JSON goes as it was written, which keeps long numbers exact."""
     text = options.read_text(path)
-    if path.suffix.lower() == ".json" or text.lstrip().startswith(("{", "[")):
-        options.json_value(text, str(path))
-        return text
-    return output.to_json(text)
+    is_json = path.suffix.lower() == ".json" or text.lstrip().startswith("{")
+    try:
+        value = options.json_value(text, str(path))
+    except Failure:
+        if is_json:
+            raise
+        value = None
+    return text if is_json or isinstance(value, list) else output.to_json(text)
 
 
 @app.command()

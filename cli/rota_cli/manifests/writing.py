@@ -5,8 +5,8 @@ from typing import Any
 
 import yaml
 
+from rota_cli import output
 from rota_cli.manifests.nodes import PROSE
-from rota_cli.output import plain
 
 
 class _Dumper(yaml.SafeDumper):
@@ -19,7 +19,7 @@ class _Dumper(yaml.SafeDumper):
 
 def _text(dumper: _Dumper, text: str) -> yaml.Node:
     # Only double quotes can escape what a terminal would obey or a reader would change.
-    style = '"' if plain(text) != text else "|" if "\n" in text else None
+    style = '"' if output.plain(text) != text else "|" if "\n" in text else None
     return dumper.represent_scalar("tag:yaml.org,2002:str", text, style)
 
 
@@ -33,7 +33,8 @@ _Dumper.add_representer(list, _items)
 
 
 def to_yaml(manifest: dict[str, Any]) -> str:
-    return yaml.dump(_escaped(manifest), Dumper=_Dumper, sort_keys=False, allow_unicode=True)
+    document = yaml.dump(_escaped(manifest), Dumper=_Dumper, sort_keys=False, allow_unicode=True)
+    return output.escaped(document)
 
 
 def _escaped(value: Any, field: str = "") -> Any:

@@ -3,9 +3,10 @@
 import signal
 import subprocess
 import sys
+import threading
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol, Self
@@ -18,6 +19,7 @@ READY_SECONDS = 180
 # Long enough for a runner to hand its runs over.
 GRACE_SECONDS = 25
 TRIES_AT_START = 3
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 # A child that lived this long was not failing to start, and is replaced at once.
 STEADY_SECONDS = 5
 LONGEST_PAUSE_SECONDS = 5
@@ -44,7 +46,8 @@ class Child:
     process: subprocess.Popen[bytes] | None = None
     started_at: float = field(default_factory=time.monotonic)
     restart_at: float = 0
-    early_deaths: int = 0
+    deaths: int = 0
+    early_deaths: int = 0  # In a row.
 
 
 class Children:
@@ -87,7 +90,7 @@ class Children:
                 return
             for child in waiting:
                 name = child.program.name
-                if child.early_deaths >= TRIES_AT_START:
+                if child.deaths >= TRIES_AT_START:
                     raise Failure(f"{name} does not start: {child.program.last_words()}")
                 if time.monotonic() > deadline:
                     cause = child.program.last_words()
@@ -100,6 +103,7 @@ class Children:
             if child.process and (status := child.process.poll()) is not None:
                 self._tell_watchdog(f"-{child.process.pid}")
                 child.process = None
+                child.deaths += 1
                 steady = now - child.started_at > STEADY_SECONDS
                 child.early_deaths = 0 if steady else child.early_deaths + 1
                 pause = 0.1 * (2 ** min(child.early_deaths, 8) - 1)
@@ -108,9 +112,10 @@ class Children:
                 with suppress(OSError):  # A closed terminal is no reason to stop supervising.
                     print(f"rota up: {child.program.name} {how}", file=sys.stderr)
             if not child.process and now >= child.restart_at:
-                child.process = child.program.spawn()
-                child.started_at = time.monotonic()
-                self._tell_watchdog(f"+{child.process.pid} {child.program.stop_signal.value}")
+                with _stop_deferred():
+                    child.process = child.program.spawn()
+                    child.started_at = time.monotonic()
+                    self._tell_watchdog(f"+{child.process.pid} {child.program.stop_signal.value}")
 
     def pids(self) -> dict[str, list[int]]:
         pids: dict[str, list[int]] = {child.program.name: [] for child in self._all()}
@@ -139,6 +144,22 @@ class Children:
         assert self._watchdog.stdin
         with suppress(BrokenPipeError):
             self._watchdog.stdin.write(f"{line}\n".encode())
+
+
+@contextmanager
+def _stop_deferred() -> Iterator[None]:
+    """A stop between starting a process and noting its ID would leave that process behind."""
+    came: list[int] = []
+    # Signals reach only the main thread. They are not blocked, as a child would inherit that.
+    numbers = STOP_SIGNALS if threading.current_thread() is threading.main_thread() else ()
+    handlers = {each: signal.signal(each, lambda n, _: came.append(n)) for each in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        if came:
+            signal.raise_signal(came[0])
 
 
 def _is_ready(child: Child) -> bool:

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from rota_cli import data_dir as files
@@ -16,11 +17,10 @@ from rota_cli.embedded import binaries, ports
 from rota_cli.embedded.nats import Nats
 from rota_cli.embedded.postgres import Postgres
 from rota_cli.failure import Failure
-from rota_cli.supervisor.children import Children
+from rota_cli.supervisor.children import STOP_SIGNALS, Children
 from rota_cli.supervisor.services import Replica
 
 LOOK_EVERY_SECONDS = 0.2
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 Info = dict[str, Any]
 
@@ -46,10 +46,15 @@ def run(
                     files.write(data.info_file, info)
                     on_ready(info, account)
                     _supervise(data, info, children)
+                except _Stop:
+                    with suppress(OSError):
+                        print("\nStopping.", file=sys.stderr)
                 finally:
                     data.info_file.unlink(missing_ok=True)
     except _Stop:
         pass
+    except OSError as error:
+        raise Failure(str(error)) from error
 
 
 def _stop(*_: object) -> None:

@@ -25,6 +25,8 @@ from rota_api.manifests.paths import Fields, at, holder
 
 # Elsewhere, a field with no value counts as left out.
 _NULL_MEANS_NONE = ("max_cost_usd", "verify")
+# In these the names are the user's, so one with no value is a slip.
+_OWN_NAMES = ("headers", "effects", "prices")
 _YES_OR_NO = TypeAdapter(bool)
 
 
@@ -46,7 +48,7 @@ async def apply_entry(
         action = "update"
     if fields or action == "create":
         about = {"kind": kind.noun, "key": entry.key, "name": entry.name}
-        plan.changes.append(Change(action=action, fields=fields, **about))  # type: ignore[arg-type]
+        plan.changes.append(Change(action=action, fields=fields, **about))
     else:
         plan.unchanged += 1
 
@@ -129,7 +131,7 @@ def _without_nulls(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
     return {
-        name: _without_nulls(item)
+        name: item if name in _OWN_NAMES else _without_nulls(item)
         for name, item in value.items()
         if item is not None or name in _NULL_MEANS_NONE
     }

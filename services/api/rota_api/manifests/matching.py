@@ -44,7 +44,7 @@ def match(entries: list[Entry], rows: Sequence[Row], seen: Iterable[Row]) -> dic
     given = {_text(entry.fields.get("key")) for entry in entries}
 
     def claim(entry: Entry, row_id: str | None) -> None:
-        if not entry.row_id and row_id in free:
+        if row_id and row_id in free and not entry.row_id:
             entry.row_id = free.pop(row_id).id
             entry.key = entry.key or keys[row_id]
 
