@@ -13,9 +13,11 @@ from rota.db import Row, Transaction
 from rota.ids import new_id
 from rota.routines.config import LoopStart, PausedReason, RoutineConfig, ScheduleStart, State
 from rota.tables import due_times, routine_changes, routines
+from rota.tables.notifier import expectation_checks
 from rota_contracts import RoutineChanged, RoutineData, RoutinePaused
 
 TIMED_KINDS = ("schedule", "loop")
+_TIMED_EXPECTATIONS = ("finish_within_seconds", "trigger_every_seconds")
 
 
 async def lock(tx: Transaction, routine_id: str) -> Row | None:
@@ -80,6 +82,9 @@ def changed(tx: Transaction, routine: Row) -> None:
         paused_reason=routine.paused_reason,
         revision_id=routine.revision_id,
     )
+    expect = routine.config.get("expect") or {}
+    if routine.state == "active" and any(map(expect.get, _TIMED_EXPECTATIONS)):
+        tx.add(expectation_checks, routine_id=routine.id)
     tx.announce(RoutineChanged, _data(routine))
     queues.wake(tx, routine.account_id, routine.id)
 
