@@ -179,3 +179,14 @@ async def test_no_secret_reaches_a_transcript_event_or_log(desk, world, model, s
     everything = f"{stored} {caplog.text} {model.prompts}"
     assert "[secret]" in (await desk.transcript(run, "result"))[0]["text"]
     assert "crm-secret-1" not in everything and API_KEY not in everything
+
+
+async def test_a_members_own_connection_captures_nobody_elses_runs(desk, world, model):
+    member = await world.member()
+    await world.connection(shared=False, **model.connection("mine"))
+    await world.sql("UPDATE connections SET created_by = %(id)s", id=member.id)
+    agent = await desk.agent(model="mine:scripted")
+
+    assert outcome(await desk.run(await desk.routine(agent))) == ("failed", "model_error")
+    await desk.run(await desk.routine(agent, creator=member), status="succeeded")
+    assert len(model.prompts) == 1

@@ -133,7 +133,10 @@ async def attempted(
     if "replays" in run.options:
         async with work.service.db.begin() as tx:
             replayed = await journal.read(tx, run.options["replays"])
-        attempt.recorded = [step for step in steps_in(replayed) if step["kind"] == "result"]
+        steps = steps_in(replayed)
+        attempt.recorded = [step for step in steps if step["kind"] == "result"]
+        if steps and steps[0]["kind"] == "watched" and not entries:
+            attempt.record.note("watched", **from_json(replayed[0].data))
     try:
         return await go(attempt)
     except Halt as halt:

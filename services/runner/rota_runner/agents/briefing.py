@@ -16,10 +16,15 @@ from rota_runner.agents.attempt import Attempt, Halt
 from rota_runner.agents.providers import ModelSource
 from rota_runner.work import Claim
 
+# A model is chosen by name, so a member's own connection must not capture anyone else's runs.
 _CONNECTIONS = """
-    SELECT id, folded_name, config FROM connections
-    WHERE account_id = %(account_id)s AND deleted_at IS NULL
-      AND (id = ANY(%(ids)s) OR kind = 'model' AND folded_name = %(name)s)
+    SELECT id, config FROM connections
+    WHERE account_id = %(account_id)s AND deleted_at IS NULL AND id = ANY(%(ids)s)
+    UNION ALL
+    SELECT id, config FROM connections c
+    WHERE account_id = %(account_id)s AND deleted_at IS NULL AND folded_name = %(name)s
+      AND kind = 'model' AND (shared OR created_by = %(member_id)s
+           OR EXISTS (SELECT FROM members WHERE id = c.created_by AND role = 'admin'))
 """
 _EARLIER = """
     FROM runs WHERE routine_id = %(routine_id)s AND id < %(before)s AND finished_at IS NOT NULL
@@ -68,7 +73,9 @@ async def brief(tx: Transaction, attempt: Attempt) -> Briefing:
     briefing = Briefing(facts.id and facts, facts.succeeded_at, facts.number, facts.has_documents)
     inbox_id = getattr(attempt.routine.start, "connection_id", None) if attempt.routine else None
     ids, name = [*run.plan.agent.tools, *filter(None, [inbox_id])], run.model.partition(":")[0]
-    rows = await tx.rows(_CONNECTIONS, account_id=run.account_id, ids=ids, name=folded(name))
+    rows = await tx.rows(
+        _CONNECTIONS, account_id=run.account_id, member_id=run.member_id, ids=ids, name=folded(name)
+    )
     for row in sorted(rows, key=lambda row: row.id):
         config = connections.opened(tx.secrets, row)
         if isinstance(config, ModelConnection):

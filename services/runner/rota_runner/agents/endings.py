@@ -11,7 +11,7 @@ NOTE_CHARACTERS = 1000
 _CALLED = ("done", "deferred", "dry")
 
 
-def conclusion(attempt: Attempt) -> Ending | None:
+def conclusion(attempt: Attempt, may_go_on: bool = True) -> Ending | None:
     """The ending, if the last reply and its calls have brought one."""
     record = attempt.record
     if (reply := record.last("reply")) is None:
@@ -22,7 +22,9 @@ def conclusion(attempt: Attempt) -> Ending | None:
     ]
     outcome, note = (reports[-1]["outcome"], reports[-1].get("note", "")) if reports else (None, "")
     # After `done` the model gets a turn for its answer. The other outcomes need none.
-    if reply["calls"] and (outcome is None or (outcome == "done" and len(reports) == 1)):
+    if reply["calls"] and (
+        outcome is None or (may_go_on and outcome == "done" and len(reports) == 1)
+    ):
         return None
     remarks = []
     if reply.get("cut_short"):

@@ -8,16 +8,15 @@ import httpx
 import orjson
 from pydantic import ValidationError
 from sqlalchemy import select
-from standardwebhooks import Webhook
 
 from rota import callbacks, tables, tracing
 from rota.callbacks import EndpointAnswer
 from rota.egress import ResponseTooLarge
+from rota.egress.signing import signed_headers
 from rota.runs import Ending, Usage
 from rota.tables.agents_work import callbacks as callbacks_table
 from rota.tools import InDoubt, NotSent
 from rota.tools.http import send
-from rota.webhooks import standard_key
 from rota_runner.agents import endings
 from rota_runner.agents.attempt import Attempt, Halt, attempted
 from rota_runner.agents.briefing import Briefing, brief
@@ -68,13 +67,12 @@ async def _post(attempt: Attempt) -> None:
         sealed = await tx.value(select(tables.agents.c.endpoint_secret).filter_by(id=run.agent_id))
     if sealed is None:
         raise Halt(_failed("The agent no longer has an endpoint secret."))
-    signer = Webhook(standard_key(tx.secrets.open(sealed)))
-    body = _body(attempt, briefing)
+    secret, body = tx.secrets.open(sealed), _body(attempt, briefing)
     about: dict[str, Any] = {"call": _KEY, "tool": _KEY, "arguments": {}, "effect": "write"}
     attempt.in_time()
     attempt.record.note("intent", **about)
     await attempt.journal.save()
-    response = await _send(attempt, endpoint.url, body, signer, endpoint.idempotent)
+    response = await _send(attempt, endpoint.url, body, secret, endpoint.idempotent)
     if response.status_code == 202:
         attempt.record.note("result", **about, status="done", text="Accepted. It will call back.")
         await attempt.journal.save()
@@ -96,14 +94,11 @@ async def _post(attempt: Attempt) -> None:
 
 
 async def _send(
-    attempt: Attempt, url: str, body: str, signer: Webhook, idempotent: bool
+    attempt: Attempt, url: str, body: bytes, secret: str, idempotent: bool
 ) -> httpx.Response:
     client, run_id, pauses = attempt.kit.endpoints, attempt.run.id, list(RETRY_PAUSES)
     while True:
-        now = datetime.now(UTC)
-        headers = {"Content-Type": "application/json", "Rota-Hops": str(attempt.hops)}
-        headers |= {"webhook-id": run_id, "webhook-timestamp": str(int(now.timestamp()))}
-        headers["webhook-signature"] = signer.sign(run_id, now, body)
+        headers = signed_headers(secret, run_id, body) | {"Rota-Hops": str(attempt.hops)}
         try:
             with tracing.span("endpoint"):
                 headers |= {"traceparent": parent} if (parent := tracing.current()) else {}
@@ -125,7 +120,7 @@ async def _send(
         await attempt.journal.save()
 
 
-def _body(attempt: Attempt, briefing: Briefing) -> str:
+def _body(attempt: Attempt, briefing: Briefing) -> bytes:
     run, service, last = attempt.run, attempt.service, briefing.last_run
     triggers = [
         each._asdict()
@@ -144,7 +139,7 @@ def _body(attempt: Attempt, briefing: Briefing) -> str:
         "deadline": datetime.now(UTC) + timedelta(seconds=attempt.seconds_left),
         "callback_url": callbacks.url_for(service.settings.public_url, service.db.secrets, run.id),
     }
-    return orjson.dumps(body, option=orjson.OPT_UTC_Z).decode()
+    return orjson.dumps(body, option=orjson.OPT_UTC_Z)
 
 
 async def _callback(attempt: Attempt) -> EndpointAnswer:

@@ -92,8 +92,10 @@ class Loop:
                 for index, made in enumerate(reply["calls"]):
                     key, name = call_key(reply, index), made["tool"]
                     await Call(attempt, key, name, made["arguments"], tools.get(name)).settle()
-            if ending := endings.conclusion(attempt) or await endings.overrun(attempt):
+            if ending := endings.conclusion(attempt):
                 return ending
+            if overrun := await endings.overrun(attempt):
+                return endings.conclusion(attempt, may_go_on=False) or overrun
             await self._step(offer)
 
     async def _warm_up(self) -> None:

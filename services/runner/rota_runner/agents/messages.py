@@ -48,11 +48,8 @@ def messages_of(steps: Sequence[Step], earlier: Sequence[ModelMessage] = ()) -> 
             prompt = step["text"]
             messages.append(ModelRequest.user_text_prompt(prompt))
         elif step["kind"] == "summary":
-            summary = marked(step["text"], "your notes")
-            text = (
-                f"{prompt}\n\nYour notes on the work so far, which is not to be redone:\n{summary}"
-            )
-            messages = [ModelRequest.user_text_prompt(text)]
+            earlier_results = [r for r in results.values() if r["position"] < step["position"]]
+            messages = [ModelRequest.user_text_prompt(_resumed(prompt, step, earlier_results))]
         elif step["kind"] == "reply":
             messages += _exchange(step, results)
     return messages
@@ -67,6 +64,17 @@ def as_text(messages: Sequence[ModelMessage]) -> list[str]:
         for message in messages
         for part in message.parts
     ]
+
+
+def _resumed(prompt: str, summary: Step, results: list[Step]) -> str:
+    """Writes are listed from the journal, since notes that left one out would invite it again."""
+    writes = [
+        f"{each['tool']} {to_json(each['arguments']).decode()[:300]}: {each['status']}"
+        for each in results
+        if each["effect"] in ("write", "spend")
+    ]
+    notes = "\n".join([summary["text"], *writes])
+    return f"{prompt}\n\nYour notes on the work so far, not to be redone:\n{marked(notes, 'notes')}"
 
 
 def _exchange(step: Step, results: dict[str, Step]) -> list[ModelMessage]:

@@ -50,7 +50,9 @@ async def check(work: Work) -> Ending | None:
     digest = sha256(watch.model_dump_json().encode() + content).hexdigest()
     last = await work.service.db.row(_LAST_SEEN, id=run.routine_id)
     if run.kind == "schedule" and last and from_json(last.data).get("digest") == digest:
-        return Ending("skipped", "unchanged", "The watched URL is as it was at the last success.")
+        hint = " Its `select` finds nothing in it." if watch.select and text == "null" else ""
+        message = f"The watched URL is as it was at the last success.{hint}"
+        return Ending("skipped", "unchanged", message)
     seen = {"digest": digest, "text": shortened(text, SHOWN_CHARACTERS), "outside": True}
     work.journal.note("watched", storable_json(seen))
     return None
