@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 from rota import routines, runs, tables
 from rota.ids import new_id
-from rota.tables import agents_work
+from rota.tables import agents_work, notifier
 from rota.tables.scheduler import purges
 from rota_scheduler import removal
 from rota_scheduler.pruning import Pruning
@@ -86,6 +86,25 @@ async def test_what_is_still_owed_outlives_the_history(world):
     await world.sql("UPDATE approvals SET status = 'expired'")
     await prune(world, 400)
     assert await counts(world, "triggers", "runs", "approvals") == [2, 1, 0]
+
+
+async def test_a_pending_delivery_keeps_its_run_and_old_notices_go(world):
+    run_id = await finished_run(world, await world.routine())
+    async with world.db.begin() as tx:
+        about = {"account_id": world.account.id, "run_id": run_id}
+        texts = dict.fromkeys(("member_id", "cause", "title", "text", "path"), "x")
+        tx.add(notifier.notices, id=new_id("ntc"), **about, **texts)
+        texts = dict.fromkeys(("kind", "destination_id", "to", "content", "message"), "x")
+        tx.add(notifier.deliveries, id=new_id("dlv"), status="pending", **about, **texts)
+
+    await prune(world, 89)
+    assert await counts(world, "notices", "deliveries", "runs") == [1, 1, 1]
+    await prune(world, 91)
+    assert await counts(world, "notices", "deliveries", "runs") == [0, 1, 1]
+    await world.sql("UPDATE deliveries SET status = 'delivered', finished_at = now()")
+    await prune(world, 91)
+
+    assert await counts(world, "notices", "deliveries", "runs") == [0, 0, 0]
 
 
 async def test_a_delivery_id_is_kept_for_seven_days_however_short_the_history(world):

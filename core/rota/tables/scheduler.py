@@ -11,7 +11,7 @@ due_times = Table(
     key("routine_id"),
     Column("next_due_at", Instant),
     counter("fired"),
-    Index(None, "next_due_at", postgresql_where=text("next_due_at IS NOT NULL")),
+    Index(None, "next_due_at", "routine_id", postgresql_where=text("next_due_at IS NOT NULL")),
 )
 
 # Deleted routines whose history is still to be removed.

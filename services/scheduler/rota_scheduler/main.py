@@ -4,6 +4,7 @@ from rota import approvals
 from rota.service import Service
 from rota_contracts import ApprovalRequested, RoutineChanged
 from rota_scheduler.due_times import fire_due_routines
+from rota_scheduler.gauges import measure
 from rota_scheduler.idle import pause_idle_account
 from rota_scheduler.pruning import Pruning
 from rota_scheduler.purging import purge_batch
@@ -30,6 +31,7 @@ async def serve(service: Service) -> None:
     expiry = service.chore("approval expiry", expire_approvals)
     purging = service.chore("purging", purge)
     service.chore("idle pause", pause_idle)
+    service.chore("gauges", lambda: measure(db))
     service.chore("pruning", Pruning(db).step, _PRUNE_EVERY_SECONDS)
 
     async def routine_changed(event: RoutineChanged) -> None:

@@ -18,7 +18,7 @@ _TAKE_TURN = "SELECT pg_try_advisory_xact_lock(hashtext('rota.pruning'))"
 _ACCOUNTS = "SELECT id, limits FROM accounts WHERE id > %(after)s ORDER BY id LIMIT %(most)s"
 
 
-def _old(table: str, prefix: str, condition: str = "true") -> str:
+def _old(table: str, prefix: str, condition: str) -> str:
     return f"""
         SELECT old.id FROM json_to_recordset(%(accounts)s)
             AS a(id text, before timestamptz, mark text), LATERAL (
@@ -30,8 +30,8 @@ def _old(table: str, prefix: str, condition: str = "true") -> str:
 
 # In this order, since an approval or a delivery keeps its run, and a run its triggers.
 _OF_ACCOUNTS = {
-    "notices": _old("notices", "ntc"),
-    "deliveries": _old("deliveries", "dlv", "status <> 'pending'"),
+    "notices": _old("notices", "ntc", "created_at < a.before"),
+    "deliveries": _old("deliveries", "dlv", "status <> 'pending' AND created_at < a.before"),
     "approvals": _old(
         "approvals",
         "apr",
