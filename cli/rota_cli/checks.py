@@ -14,7 +14,6 @@ from rota import holds, migrations, smtp
 from rota.bus import streams
 from rota.db import Database, Transaction
 from rota.settings import PROVIDER_KEYS, Settings
-from rota.tools import CredentialRefused, NotSent
 from rota_cli import operations
 from rota_cli.client import Refusal, api, path_of
 from rota_cli.data_dir import DataDir
@@ -175,17 +174,8 @@ def _model(model: str) -> str:
 def _mail(settings: Settings) -> str:
     if not settings.smtp_url:
         raise Concern("ROTA_SMTP_URL is not set, so notices show only in the console.")
-
-    async def greet(url: str) -> None:
-        async with smtp.connect(url):
-            pass
-
-    try:
-        asyncio.run(greet(settings.smtp_url))
-    except NotSent as error:
-        raise Failure(str(error)) from error
-    except CredentialRefused as error:
-        raise Failure("The SMTP server refuses the login in ROTA_SMTP_URL.") from error
+    if fault := asyncio.run(smtp.fault(settings.smtp_url)):
+        raise Failure(fault)
     return f"The SMTP server answers. Mail comes from {settings.mail_from}."
 
 
