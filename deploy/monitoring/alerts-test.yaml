@@ -2,6 +2,7 @@
 rule_files: [alerts.yaml]
 tests:
   - name: healthy, with a paused routine that is still being called
+    interval: 1m
     input_series:
       - {series: 'rota_replicas{service="runner"}', values: 2x30}
       - {series: 'rota_chore_failures_total{chore="admission"}', values: 3x30}
@@ -15,11 +16,13 @@ tests:
     promql_expr_test:
       - {expr: ALERTS, eval_time: 30m, exp_samples: []}
   - name: no scheduler
+    interval: 1m
     promql_expr_test:
       - expr: &firing count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 30m
         exp_samples: [{labels: '{alertname="RotaSchedulerDown"}', value: 1}]
   - name: held runs are not blamed on the runners
+    interval: 1m
     input_series:
       - {series: 'rota_replicas{service="runner"}', values: 2x30}
       - {series: rota_runs_held, values: 1x30}
@@ -29,6 +32,7 @@ tests:
         eval_time: 30m
         exp_samples: [{labels: '{alertname="RotaRunsHeld"}', value: 1}]
   - name: everything else wrong
+    interval: 1m
     input_series:
       - {series: 'rota_replicas{service="runner"}', values: 0x30}
       - {series: 'rota_chore_failures_total{chore="admission"}', values: 0+30x30}

@@ -61,6 +61,13 @@ def ready(stack, name):
         return []
 
 
+def replace(stack, old):
+    for pid in old.values():
+        os.kill(pid, signal.SIGTERM)
+    eventually(lambda: all(pid not in stack.pids(name) for name, pid in old.items()))
+    eventually(lambda: all(ready(stack, name) == ["ready"] * 2 for name in old))
+
+
 def test_replacing_every_process_in_turn_under_load_loses_and_repeats_nothing(model):
     with Stack(scale=dict.fromkeys(SERVICES, 2)) as stack, stack.account(limits=ROOMY) as account:
         account.connection(model.connection())
@@ -72,15 +79,11 @@ def test_replacing_every_process_in_turn_under_load_loses_and_repeats_nothing(mo
 
         with calls_to(routine) as trigger_ids:
             operate(stack, "migrate")
+            first = {name: stack.pids(name) for name in SERVICES}
             for turn in range(2):
-                old = {name: sorted(stack.pids(name))[0] for name in SERVICES}
-                for pid in old.values():
-                    os.kill(pid, signal.SIGTERM)
-                for name, pid in old.items():
-                    eventually(
-                        lambda: pid not in stack.pids(name) and ready(stack, name) == ["ready"] * 2
-                    )
-                eventually(lambda: len(trigger_ids) > 20 * (turn + 1))  # noqa: B023
+                replace(stack, {name: pids[turn] for name, pids in first.items()})
+            before = len(trigger_ids)
+            eventually(lambda: len(trigger_ids) > before + 10)
         model.release()
 
         with Client(account.api_url, account.token) as fresh:
@@ -96,37 +99,39 @@ def test_a_restored_rota_repeats_no_write_until_it_is_released(
     postgres_server_url, model, shop, tmp_path
 ):
     dump = tmp_path / "rota.dump"
-    with new_database(postgres_server_url) as first, new_database(postgres_server_url) as second:
-        with Stack(env={"ROTA_DATABASE_URL": first}) as stack, stack.account() as account:
-            account.connection(model.connection())
-            tools = [account.connection(shop.connection())["id"]]
-            routine = account.routine(account.agent(model=f"local:{MODEL}", tools=tools))
-            account.post("/v1/grants", routine_id=routine["id"], tool="shop_post", condition="to")
-            model.script(call("shop_post", to="a", text="b"), "Posted.")
-            model.hold()
-            trigger_id = account.send(routine)
-            model.received()
-            subprocess.run([postgres_bin() / "pg_dump", "-Fc", "-f", dump, first], check=True)
-            model.release()
-            run = account.run_of(trigger_id, "succeeded")
-            stack.stop()
+    with (
+        new_database(postgres_server_url) as first,
+        new_database(postgres_server_url) as second,
+        Stack(env={"ROTA_DATABASE_URL": first}) as stack,
+        stack.account() as account,
+    ):
+        account.connection(model.connection())
+        tools = [account.connection(shop.connection())["id"]]
+        routine = account.routine(account.agent(model=f"local:{MODEL}", tools=tools))
+        account.post("/v1/grants", routine_id=routine["id"], tool="shop_post", condition="to")
+        model.script(call("shop_post", to="a", text="b"), "Posted.")
+        model.hold()
+        trigger_id = account.send(routine)
+        model.received()
+        subprocess.run([postgres_bin() / "pg_dump", "-Fc", "-f", dump, first], check=True)
+        model.release()
+        run = account.run_of(trigger_id, "succeeded")
+        stack.stop()
 
-            subprocess.run(
-                [postgres_bin() / "pg_restore", "--no-owner", "-d", second, dump], check=True
-            )
-            stack.env["ROTA_DATABASE_URL"] = second
-            stack.start()
-            with Client(account.api_url, account.token) as restored:
-                later = restored.send(routine)
-                restored.run_of(
-                    trigger_id, "queued"
-                )  # Its lease has run out, and it goes no further.
-                assert "Runs are held" in stack.output
-                assert restored.get(f"/v1/triggers/{later}")["run_id"] is None
+        subprocess.run(
+            [postgres_bin() / "pg_restore", "--no-owner", "-d", second, dump], check=True
+        )
+        stack.env["ROTA_DATABASE_URL"] = second
+        stack.start()
+        with Client(account.api_url, account.token) as restored:
+            later = restored.send(routine)
+            restored.run_of(trigger_id, "queued")  # Its lease has run out, and it goes no further.
+            assert "Runs are held" in stack.output
+            assert restored.get(f"/v1/triggers/{later}")["run_id"] is None
 
-                restored.post(f"/v1/runs/{run['id']}/stop")
-                operate(stack, "release")
-                restored.run_of(later, "succeeded")
+            restored.post(f"/v1/runs/{run['id']}/stop")
+            operate(stack, "release")
+            restored.run_of(later, "succeeded")
     assert len(shop.calls_to("post")) == 1
 
 

@@ -50,9 +50,9 @@ spec:
             - {name: cluster, containerPort: 6222}
             - {name: monitor, containerPort: 8222}
           readinessProbe:
-            httpGet: {path: /healthz?js-server-only=true, port: monitor}
+            httpGet: {path: "/healthz?js-server-only=true", port: monitor}
           livenessProbe:
-            httpGet: {path: /healthz?js-enabled-only=true, port: monitor}
+            httpGet: {path: "/healthz?js-enabled-only=true", port: monitor}
             failureThreshold: 12
           resources:
             requests: {cpu: 100m, memory: 256Mi}
