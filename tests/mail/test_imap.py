@@ -1,6 +1,7 @@
 """IMAP: TLS, signing in, IDLE, and leaving mail as it is."""
 
 import asyncio
+import socket
 import ssl
 from datetime import UTC, datetime, timedelta
 
@@ -39,6 +40,7 @@ def secure(tmp_path_factory):
     """A server with STARTTLS on its port, TLS on `tls_port`, and XOAUTH2."""
     pem, port = self_signed(tmp_path_factory.mktemp("tls")), free_port()
     config = f"ssl = yes\nssl_cert = <{pem}\nssl_key = <{pem}\nauth_mechanisms = plain xoauth2\n"
+    config += "imap_idle_notify_interval = 1 secs\n"
     config += f"service imap-login {{\n inet_listener imaps {{\n port = {port}\n }}\n}}"
     with Dovecot(config) as server:
         server.pem, server.tls_port = pem, port
@@ -129,10 +131,20 @@ async def test_idle_tells_of_new_mail(desk, secure, is_early):
             mailbox.deliver(letter())
         waiting = asyncio.create_task(inbox.wait(asyncio.Event()))
         if not is_early:
-            assert not (await asyncio.wait([waiting], timeout=0.3))[0]
+            assert not (await asyncio.wait([waiting], timeout=1.2))[0], "Woken by a keep-alive."
             mailbox.deliver(letter())
         await asyncio.wait_for(waiting, PATIENCE_SECONDS)
         assert len((await inbox.changes(cursor, datetime.now(UTC))).refs) == 1
+
+
+async def test_idle_ends_when_the_server_hangs_up(desk, mailbox):
+    async with opening.opened(desk.db, desk.egress, await desk.connect(mailbox)) as inbox:
+        await inbox.latest(1)
+        waiting = asyncio.create_task(inbox.wait(asyncio.Event()))
+        await asyncio.wait([waiting], timeout=0.2)
+        inbox._client.socket().shutdown(socket.SHUT_WR)
+        await asyncio.wait_for(waiting, PATIENCE_SECONDS)
+        assert await inbox.latest(1) == []
 
 
 async def test_a_dropped_connection_is_no_fault(desk, mailbox):

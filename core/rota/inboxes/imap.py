@@ -107,7 +107,7 @@ class ImapInbox:
             began = time.monotonic()
             # A dropped IDLE is routine. The next check connects again, and reports if it cannot.
             with suppress(InboxError):
-                await self._idle(self._client.socket().fileno(), woken)
+                await self._idle(self._client, woken)
             is_instant = time.monotonic() - began < INSTANT_SECONDS
             self._false_alarms = self._false_alarms + 1 if is_instant else 0
 
@@ -145,10 +145,14 @@ class ImapInbox:
         if self._grant:
             await self._grant.http.aclose()
 
-    async def _idle(self, descriptor: int, woken: asyncio.Event) -> None:
+    async def _idle(self, client: Client, woken: asyncio.Event) -> None:
+        def readable() -> None:
+            if client.has_news(if_silent=True):
+                woken.set()
+
         if not await self._exchange(Client.begin_idle):
-            loop = asyncio.get_running_loop()
-            loop.add_reader(descriptor, woken.set)
+            loop, descriptor = asyncio.get_running_loop(), client.socket().fileno()
+            loop.add_reader(descriptor, readable)
             try:
                 await _until_woken(woken, IDLE_SECONDS)
             finally:

@@ -1,6 +1,7 @@
 """IMAPClient on a guarded socket, with bounded answers and an IDLE that needs no thread."""
 
 import imaplib
+import re
 import socket
 import ssl
 from contextlib import suppress
@@ -11,6 +12,7 @@ from imapclient import IMAPClient  # type: ignore[import-untyped]
 
 # What a server may say in one exchange, besides an email that was asked for.
 ANSWER_BYTES = 64 * 2**20
+_STILL_HERE = re.compile(rb"\* OK [^\[\n][^\n]*\n")
 
 
 @cache
@@ -87,14 +89,23 @@ class Client(IMAPClient):  # type: ignore[misc]
         while self._imap._get_response() is not None:
             if self._imap.tagged_commands[self._idle_tag]:
                 raise self.Error("IDLE was refused")
-        if "EXISTS" in self._imap.untagged_responses:
-            return True
         # News that came in one packet with the go-ahead is in the reader's buffer by now.
+        return "EXISTS" in self._imap.untagged_responses or self.has_news(if_silent=False)
+
+    def has_news(self, *, if_silent: bool) -> bool:
+        """Whether the server has said more than "still here". It never blocks.
+
+        Dovecot says that to all the connections from one address at the same moment. A socket
+        that is readable and silent has been closed.
+        """
         self.socket().setblocking(False)
         try:
-            return bool(self._imap.file.peek(1))
-        except ssl.SSLWantReadError:
-            return False
+            if alive := _STILL_HERE.match(said := self._imap.file.peek(1)):
+                self._imap.file.read(alive.end())
+                return len(said) > alive.end()
+            return bool(said) or if_silent
+        except OSError as error:
+            return not isinstance(error, ssl.SSLWantReadError)
         finally:
             self._set_read_timeout()
 
