@@ -75,7 +75,7 @@ class Outbox:
 
     async def _send(self, announcements: Sequence[Announcement], outbox_id: str | None) -> None:
         try:
-            is_stored = await self._bus.publish(announcements)
+            is_stored = await self._bus.publish(announcements, is_owed=outbox_id is not None)
         finally:
             self._in_flight -= len(announcements)
         if is_stored and outbox_id:

@@ -96,12 +96,12 @@ class Bus:
         config = self._consumer(kind, api.AckPolicy.ALL, max_ack_pending=-1)
         self._fetchers.append(lambda: self._fetch(kind.stream.name, str(config.name), attend))
 
-    async def publish(self, announcements: Sequence[Announcement]) -> bool:
+    async def publish(self, announcements: Sequence[Announcement], is_owed: bool = True) -> bool:
         """Whether the bus has stored them all. Services announce in a transaction instead."""
         if self._publisher is None or not self.is_connected:
             return False
         try:
-            return not announcements or await self._publisher.publish(announcements)
+            return not announcements or await self._publisher.publish(announcements, is_owed)
         except BUS_ERRORS:
             return False
 

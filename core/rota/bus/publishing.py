@@ -30,19 +30,21 @@ class Publisher:
     async def start(self) -> None:
         await self._client.subscribe(f"{self._inbox}.*", cb=self._acknowledged)
 
-    async def publish(self, announcements: Sequence[Announcement]) -> bool:
-        """Whether JetStream has stored every one."""
+    async def publish(self, announcements: Sequence[Announcement], is_owed: bool) -> bool:
+        """Whether JetStream has stored every one or, if they are not owed, the last."""
         self._batches += 1
         reply = f"{self._inbox}.{self._batches}"
         is_stored = asyncio.get_running_loop().create_future()
-        self._awaited[reply] = _Awaited(len(announcements), is_stored)
+        unacknowledged = 0 if is_owed else len(announcements) - 1
+        self._awaited[reply] = _Awaited(len(announcements) - unacknowledged, is_stored)
         try:
             async with asyncio.timeout(_ACK_SECONDS):
-                for event_id, subject, body, traceparent in announcements:
+                for place, (event_id, subject, body, traceparent) in enumerate(announcements):
                     headers = {"Nats-Msg-Id": event_id}
                     if traceparent:
                         headers["traceparent"] = traceparent
-                    await self._client.publish(subject, body, reply, headers)
+                    ack_to = "" if place < unacknowledged else reply
+                    await self._client.publish(subject, body, ack_to, headers)
                 return bool(await is_stored)
         finally:
             del self._awaited[reply]
