@@ -49,6 +49,8 @@ async def _from_conda_forge(spec: str, prefix: Path, scratch: Path) -> None:
     megabytes = sum(record.size or 0 for record in records) / 1e6
     _say(f"Downloading {len(records)} packages ({megabytes:.0f} MB) into {prefix}, once")
     await rattler.install(records, prefix, cache_dir=scratch / "packages")
+    if sys.stderr.isatty():
+        _say("")  # The progress bars leave the cursor on their last line.
 
 
 def _from_debian(package: str, prefix: Path, scratch: Path) -> None:
