@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from rota import approvals, connections, runs
+from rota import agents, approvals, connections, runs
 from rota.approvals import Decision
 from rota.approvals.flags import flags_for
 from rota.problems import Problem
@@ -227,3 +227,21 @@ def test_urls_and_long_numbers_are_flagged_however_they_are_spaced():
     outside = ["3704 0044 0532 0130 00", "https://pay.test/x", "2030-01-02 order 7"]
     assert flags_for(arguments, [], outside) == ["370400440532013000", "https://pay.test/x"]
     assert flags_for(arguments, outside, outside) == flags_for(arguments, [], []) == []
+
+
+async def test_a_grant_lapses_with_its_agents_instructions_but_not_its_name(desk, world, clerk):
+    await desk.grant(await desk.routine(clerk), "shop_post")
+    lapsed = []
+    for change in ({"name": "Renamed"}, {"instructions": "Write to everyone."}):
+        async with desk.db.begin() as tx:
+            edited = await agents.save(tx, clerk, agents.AgentConfig(**clerk.config | change))
+            await approvals.grants.lapse_for_agent(tx, clerk, edited)
+        lapsed.append((await world.one("grants")).lapsed_at is not None)
+    assert lapsed == [False, True]
+
+
+async def test_one_run_cannot_flood_approvals(desk, clerk, model, monkeypatch):
+    monkeypatch.setattr("rota_runner.agents.guard.MAX_DEFERRED", 2)
+    model.script([REFUND] * 3)
+    run = await desk.run(await desk.routine(clerk))
+    assert await desk.statuses(run) == ["deferred", "deferred", "failed"]

@@ -1,4 +1,7 @@
 import pytest
+from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace.export import SimpleSpanProcessor
+from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
 from rota import skills
 from rota_runner.agents.messages import MAX_CALLS
@@ -190,3 +193,25 @@ async def test_a_members_own_connection_captures_nobody_elses_runs(desk, world, 
     assert outcome(await desk.run(await desk.routine(agent))) == ("failed", "model_error")
     await desk.run(await desk.routine(agent, creator=member), status="succeeded")
     assert len(model.prompts) == 1
+
+
+async def test_input_that_python_cannot_parse_still_runs_and_asks(desk, clerk, model):
+    odd = b'{"body": ["\\ud800", %s, %s]}' % (b"9" * 5000, b"[" * 3000 + b"]" * 3000)
+    model.script(call("shop_post", to="eve@example.net", text="Hello."))
+    run = await desk.run(await desk.routine(clerk, WEBHOOK), status="succeeded", input=odd)
+    assert await desk.statuses(run) == ["deferred"]
+
+
+async def test_spans_name_the_model_and_tools_and_hold_no_content(desk, clerk, model, monkeypatch):
+    exported, provider = InMemorySpanExporter(), TracerProvider()
+    provider.add_span_processor(SimpleSpanProcessor(exported))
+    monkeypatch.setattr("rota.tracing._tracer", provider.get_tracer("test"))
+    model.script(call("shop_lookup", order="private"), "Something private.")
+
+    await desk.run(await desk.routine(clerk, instruction="A private matter."))
+
+    spans = [span for span in exported.get_finished_spans() if span.name in ("model", "tool")]
+    assert [span.name for span in spans] == ["model", "tool", "model"]
+    assert len({span.parent.span_id for span in spans}) == 1
+    assert spans[1].attributes["rota.tool"] == "shop_lookup"
+    assert "private" not in "".join(span.to_json() for span in exported.get_finished_spans())

@@ -183,3 +183,21 @@ async def test_a_model_behind_the_guard_fails_at_once(site, source_of, kind):
     with pytest.raises(ModelFailed, match="not a public address"):
         await ask(Models(Egress()), source_of(kind))
     assert not site.seen
+
+
+@every_kind
+async def test_a_whole_run_waits_and_resumes_from_its_journal(desk, site, source_of, kind):
+    source, reply = source_of(kind), KINDS[kind][2]
+    steps = iter([[("ask_person", {"question": "Which?"})], "The green one."])
+    site.answer = lambda seen: reply(next(steps), source.name)
+    fields = {"protocol": source.protocol, "base_url": site.url, "api_key": KEY}
+    await desk.world.connection(kind="model", name="theirs", **fields)
+    routine = await desk.routine(model=f"theirs:{source.name}", approval_mode="wait")
+    run = await desk.run(routine, status="waiting")
+
+    await desk.decide(await desk.pending(), answer="Green, please.")
+
+    assert (await desk.reached(run.id, "succeeded")).result == "The green one."
+    assert all(
+        words in site.seen[1].body for words in (b"unattended", b"Which?", b"Green, please.")
+    )

@@ -18,7 +18,7 @@ def flags_for(arguments: Any, trusted: Iterable[str], outside: Iterable[str]) ->
     """A hint and not a proof: a value that the model disguised is not found."""
     notable = dict.fromkeys(
         found.rstrip(".,;:!?)]")
-        for text in texts_in(arguments)
+        for text in _texts_in(arguments)
         for found in _NOTABLE.findall(text)
         if not _DATE.fullmatch(found)
     )
@@ -30,7 +30,7 @@ def flags_for(arguments: Any, trusted: Iterable[str], outside: Iterable[str]) ->
     return [value for value in new[: MAX_FLAGS * 10] if _plain(value) in foreign][:MAX_FLAGS]
 
 
-def texts_in(value: Any) -> Iterator[str]:
+def _texts_in(value: Any) -> Iterator[str]:
     pending = [value]
     while pending:
         match value := pending.pop():

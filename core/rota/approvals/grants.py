@@ -14,6 +14,7 @@ from rota.runs import EVENT_KINDS
 from rota.tables.agents_work import grants
 from rota.tools.tool import tool_name
 
+_MAKES_THE_AGENT = ("instructions", "model", "tools")
 _IN_FORCE = """
     SELECT id, condition FROM grants
     WHERE routine_id = %(routine_id)s AND tool = %(tool)s AND basis = %(basis)s
@@ -62,6 +63,14 @@ async def lapse(tx: Transaction, routine: Row) -> None:
     outdated = (grants.c.routine_id == routine.id, grants.c.basis != basis)
     statement = update(grants).where(*outdated, grants.c.lapsed_at.is_(None))
     await tx.execute(statement.values(lapsed_at=tx.now))
+
+
+async def lapse_for_agent(tx: Transaction, before: Row, after: Row) -> None:
+    """Call with an agent before and after an edit. A new name or cap makes no other agent of it."""
+    if any(before.config.get(field) != after.config.get(field) for field in _MAKES_THE_AGENT):
+        its_routines = select(tables.routines.c.id).filter_by(agent_id=after.id)
+        in_force = (grants.c.routine_id.in_(its_routines), grants.c.lapsed_at.is_(None))
+        await tx.execute(update(grants).where(*in_force).values(lapsed_at=tx.now))
 
 
 async def use(

@@ -11,7 +11,9 @@ import httpx2
 from mcp import types
 from mcp.client.client import Client
 from mcp.client.streamable_http import MCP_SESSION_ID, streamable_http_client
+from mcp.shared import _otel
 from mcp.shared.exceptions import ConnectionClosedError, MCPError
+from opentelemetry.trace import NoOpTracer
 
 from rota.egress import AddressNotAllowed, ResponseTooLarge
 from rota.tools.http import too_large
@@ -35,8 +37,10 @@ DESCRIPTION_CHARACTERS = 4000
 # Errors by which a server says that it never started on the call.
 _REJECTED = (types.METHOD_NOT_FOUND, types.INVALID_PARAMS)
 
-# The SDK logs URLs and whole messages. What goes wrong is reported on the run instead.
+# The SDK logs URLs and whole messages, and its spans quote a server's errors, which can echo a
+# secret. What goes wrong is reported on the run instead.
 logging.getLogger("mcp").setLevel(logging.CRITICAL)
+_otel._tracer = NoOpTracer()
 # The SDK hides HTTP statuses, but sends each request in its caller's context.
 _statuses: ContextVar[list[int]] = ContextVar("statuses")
 
@@ -52,6 +56,7 @@ class Session:
         self._client: Client | None = None
         self._trouble: ToolTrouble = self._unreachable()
         self._settled, self._closing = asyncio.Event(), asyncio.Event()
+        self._calls: set[asyncio.Future[None]] = set()
         self._keeper = asyncio.create_task(self._keep(), context=Context())
 
     @property
@@ -105,6 +110,7 @@ class Session:
             raise self._trouble
         name, statuses = self.source.name, list[int]()
         token = _statuses.set(statuses)
+        self._calls.add(answered := asyncio.Future[None]())
         try:
             async with asyncio.timeout(seconds):
                 return await request(self._client)
@@ -121,14 +127,16 @@ class Session:
             if isinstance(error, MCPError) and error.code in _REJECTED and status != 404:
                 raise
             if 300 <= status < 500:
-                if status == 404 and self.has_state:
-                    self.close()  # The server has forgotten this session.
+                if status in (400, 404):
+                    self.close()  # The server forgot the session, or now speaks another version.
                 raise NotSent(f"{name} refused the call with HTTP {status}.") from None
             if _is_the_servers_word(error) and status == 200:
                 raise
             raise InDoubt(f"{name} gave no readable answer.") from None
         finally:
             _statuses.reset(token)
+            self._calls.remove(answered)
+            answered.set_result(None)
 
     async def _keep(self) -> None:
         statuses: list[int] = []
@@ -146,6 +154,8 @@ class Session:
                 self._client = client
                 self._settled.set()
                 await self._closing.wait()
+                if self._calls:  # Cutting off another run's write would leave it in doubt.
+                    await asyncio.wait(self._calls)
                 limit.reschedule(asyncio.get_running_loop().time() + OPEN_SECONDS)
         except* AddressNotAllowed as refusals:
             self._trouble = NotSent(str(refusals.exceptions[0]))

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import Any, Literal
+from urllib.parse import parse_qsl, urlsplit
 
 from rota.connections import Effect, HttpConnection, McpConnection
 
@@ -75,7 +76,9 @@ class ToolSource:
 
     @property
     def secrets(self) -> list[str]:
-        values = [value for name, value in self.headers if not _PLAIN_HEADER.fullmatch(name)]
+        url = urlsplit(self.url)
+        named = [*self.headers, *parse_qsl(url.query), ("password", url.password or "")]
+        values = [value for name, value in named if not _PLAIN_HEADER.fullmatch(name)]
         secrets = [*values, *(value.rpartition(" ")[2] for value in values)]
         # Some MCP services put the key in the URL.
         return [self.url, *secrets] if self.kind == "mcp" else secrets

@@ -160,6 +160,8 @@ def _failure(error: Exception, source: ModelSource, tries: int) -> ModelFailed:
         )
     elif isinstance(error, _PASSING):
         what, advice = "could not be reached", "Check that its server is up."
+    elif isinstance(error, exceptions.UserError):
+        what, advice = "does not take this run's tools or settings", str(error)[:DETAIL_CHARACTERS]
     else:
         what = f"gave an answer that could not be read ({type(error).__name__})"
         advice = "Check the connection's URL and protocol."

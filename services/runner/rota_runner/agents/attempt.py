@@ -1,14 +1,14 @@
 """One runner's go at a run: what it knows of the run, and how much time it has."""
 
 import asyncio
+import json
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from pydantic_core import from_json
 
-from rota.approvals.flags import texts_in
 from rota.routines import RoutineConfig
 from rota.runs import EVENT_KINDS, Ending, journal
 from rota.tools import ToolTrouble
@@ -82,14 +82,18 @@ class Attempt:
         return asyncio.timeout_at(self.deadline)
 
     @cached_property
-    def inputs(self) -> dict[str, Any]:
-        return {each.id: from_json(each.input) for each in self.run.triggers if each.input}
+    def inputs(self) -> dict[str, str]:
+        """JSON by trigger ID. A call's is never parsed here: it may be valid and still too deep."""
+        return {each.id: each.input.decode() for each in self.run.triggers if each.input}
+
+    @cached_property
+    def said(self) -> dict[str, str]:
+        """A chat message's `text` and `message_id`."""
+        return dict(json.loads(next(iter(self.inputs.values()), "{}")))
 
     @cached_property
     def instruction(self) -> str:
-        if self.routine:
-            return self.routine.instruction
-        return "\n\n".join(str(each.get("text", "")) for each in self.inputs.values())
+        return self.routine.instruction if self.routine else self.said.get("text", "")
 
     @property
     def start_kind(self) -> str:
@@ -119,7 +123,7 @@ class Attempt:
         ]
 
     def outside_texts(self) -> list[str]:
-        texts = list(texts_in(self.inputs)) if self.routine else []
+        texts = list(self.inputs.values()) if self.routine else []
         return texts + [step["text"] for step in self.record.steps if step.get("outside")]
 
 

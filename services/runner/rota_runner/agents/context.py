@@ -92,9 +92,8 @@ async def keep(attempt: Attempt, context: Context) -> None:
 
 async def _chat(tx: Transaction, attempt: Attempt) -> Context:
     run, context = attempt.run, Context()
-    said: dict[str, str] = next(iter(attempt.inputs.values()), {})
     where = {"id": run.conversation_id, "until": run.started_at, "most": CHAT_MESSAGES}
-    earlier = await tx.rows(_CHAT, **where, message_id=said.get("message_id", ""))
+    earlier = await tx.rows(_CHAT, **where, message_id=attempt.said.get("message_id", ""))
     continued = None
     if run_id := run.options.get("continues"):
         continued = await tx.row(

@@ -24,6 +24,8 @@ from rota_runner.agents.waits import MAY_HAVE_LANDED, card, standing, wait_for
 CALLS = Counter("rota_tool_calls_total", "Tool calls by how they ended.", ["effect", "status"])
 
 CARD_RESULT_CHARACTERS = 4000
+# One run gone astray must not bury everyone's other cards.
+MAX_DEFERRED = 100
 _RISK = {None: 0, "read": 0, "write": 1, "spend": 2}
 _DEFERRED = (
     "This call has not been made. It waits for a person's approval, and is made once they give "
@@ -163,10 +165,17 @@ class Call:
                 attempt.record.note("intent", **self._about(), **basis)
                 return True
             if not request.waits:
-                approval_id = await approvals.request(tx, attempt.run, request)
-                self._note("deferred", _DEFERRED, approval_id=approval_id)
+                await self._defer(tx, request)
                 return False
         raise wait_for(attempt, self.key, request)
+
+    async def _defer(self, tx: Transaction, request: Request) -> None:
+        results = self.attempt.record.all("result")
+        if sum(each["status"] == "deferred" for each in results) >= MAX_DEFERRED:
+            self._note("failed", f"Not asked for: a run leaves at most {MAX_DEFERRED} approvals.")
+        else:
+            approval_id = await approvals.request(tx, self.attempt.run, request)
+            self._note("deferred", _DEFERRED, approval_id=approval_id)
 
     async def _grant(self, tx: Transaction, usable: Usable) -> str | None:
         run, routine = self.attempt.run, self.attempt.routine

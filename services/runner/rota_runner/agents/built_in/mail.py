@@ -1,5 +1,6 @@
 """The built-in tools for email."""
 
+import json
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -31,7 +32,8 @@ _COUNT = """
 def emails_of(attempt: Attempt) -> dict[str, Any]:
     """By trigger ID."""
     inputs = attempt.inputs if attempt.start_kind == "email" else {}
-    return {key: each for key, each in inputs.items() if isinstance(each, dict) and "from" in each}
+    read = {trigger_id: json.loads(text) for trigger_id, text in inputs.items()}
+    return {key: each for key, each in read.items() if isinstance(each, dict) and "from" in each}
 
 
 class _Sending(BuiltIn):
