@@ -25,7 +25,7 @@ _BY_DAY = """
         WHERE account_id = %(account_id)s AND status = wanted.status
           AND id >= day.first_id AND id < day.end_id
     ) AS count
-    FROM unnest(%(days)s::date[], %(firsts)s::text[], %(ends)s::text[]) AS day(day, first_id, end_id),
+    FROM unnest(%(days)s::date[], %(firsts)s::text[], %(ends)s::text[]) day(day, first_id, end_id),
          unnest(%(statuses)s::text[]) AS wanted(status)
 """
 _GROUPS = (

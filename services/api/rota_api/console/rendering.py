@@ -70,6 +70,7 @@ templates = jinja2.Environment(
 )
 templates.globals.update(
     STATIC=f"/static/{_EDITION}",
+    MODULES=[name for name in _FILES if name.endswith(".js") and name != "early.js"],
     STRIP=outcomes.STRIP,
     ZONES=sorted(zone_names().values()),
     MONTH_DAYS=[*((day, day) for day in range(1, 32)), (-1, "Last")],
@@ -84,6 +85,7 @@ templates.filters.update(
     model=words.model,
     dollars=words.dollars,
     shortened=words.shortened,
+    linked=words.linked,
     gist=words.gist,
     indented=words.indented,
     tidy_schedule=_tidy_schedule,

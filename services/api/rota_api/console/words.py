@@ -5,6 +5,7 @@ import re
 from typing import Any
 
 import orjson
+from markupsafe import Markup, escape
 
 from rota.agents import ECHO
 
@@ -50,6 +51,7 @@ _NAMES = {
     "dmarc": "DMARC",
     "xhigh": "Extra high",
 }
+_RUN = re.compile(r"\brun (run_[0-9a-f]+)")
 _SHOWN_CHARACTERS = 50_000
 _MARKUP = re.compile(r"^[\s#>*|:-]+|[*`|]+", re.MULTILINE)
 
@@ -77,7 +79,7 @@ def dollars(amount: float | None) -> str:
         return "Unknown"
     if 0 < amount < 0.001:
         return "<$0.001"
-    return f"${amount:.3f}" if 0 < amount < 0.1 else f"${amount:,.2f}"
+    return f"${amount:.3f}" if amount < 0.1 and round(amount * 1000) % 10 else f"${amount:,.2f}"
 
 
 def as_json(value: Any) -> str:
@@ -99,6 +101,11 @@ def shortened(text: str) -> str:
 def gist(text: str) -> str:
     """The start of a result on one line, without its Markdown."""
     return " ".join(_MARKUP.sub(" ", text[:300]).split())
+
+
+def linked(sentence: str) -> Markup:
+    """With a link in place of each run's ID."""
+    return Markup(_RUN.sub(r'<a href="/runs/\1">run</a>', str(escape(sentence))))
 
 
 def indented(stored: bytes) -> str:

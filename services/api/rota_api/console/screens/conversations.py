@@ -62,7 +62,9 @@ async def _cards(
     if page.next_cursor:
         found = [card for card in found if card.created_at >= page.items[-1].created_at]
     if visit.query("cursor"):
-        return [card for card in found if page.items and card.created_at <= page.items[0].created_at]
+        return [
+            card for card in found if page.items and card.created_at <= page.items[0].created_at
+        ]
     return list({card.id: card for card in found + await listed(status="pending")}.values())
 
 

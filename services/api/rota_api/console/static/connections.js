@@ -10,7 +10,6 @@ function toolRow({ name, effect, description }) {
 }
 
 on("answered", "#connection-test", (form, { detail: { ok, message, tools } }) => {
-  form.querySelector(".status").textContent = "";
   form.querySelector("output").replaceChildren(
     make("p", `banner ${ok ? "good" : "bad"}`, message),
     make("ul", "rows bare", ...(tools ?? []).map(toolRow)),

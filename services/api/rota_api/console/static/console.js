@@ -1,6 +1,7 @@
 // Starts the console's scripts on a signed-in page.
 
 import { raiseAlerts } from "./alerts.js";
+import "./approvals.js";
 import "./chat.js";
 import "./connections.js";
 import { on, toast } from "./dom.js";
@@ -24,6 +25,7 @@ function settle() {
 
 document.addEventListener("refreshed", settle);
 settle();
+document.documentElement.dataset.ready = "";
 stayLive();
 
 toast(take("said"));

@@ -5,4 +5,6 @@
   if (!document.cookie.split("; ").includes(zone)) dataset.zoneIsNew = "yes";
   document.cookie = `${zone}; path=/; max-age=31536000; samesite=lax`;
   dataset.theme = localStorage.theme ?? "";
+  // Until the other scripts arrive, a browser would send such a form's fields in the address.
+  addEventListener("submit", (event) => event.target.matches("[data-api]") && event.preventDefault());
 }

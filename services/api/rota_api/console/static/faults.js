@@ -26,7 +26,7 @@ function fieldFor(form, path) {
   const within = (inner, outer) => `${inner}.`.startsWith(`${outer}.`);
   return (
     fields.find((field) => within(path, nameOf(field))) ??
-    fields.find((field) => within(nameOf(field), path))
+    fields.find((field) => within(nameOf(field), path) && !field.name.endsWith(".kind"))
   );
 }
 

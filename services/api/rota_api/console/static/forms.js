@@ -8,6 +8,9 @@
 //   data-go       where to go next; {id} is taken from the answer
 //   data-said     what to say on staying
 //   data-needs    a list that must not be empty
+//   data-stays    keep what was typed, once it is saved
+//   data-instant  send as soon as a field changes
+//   data-guard    warn before leaving with unsaved changes
 //   data-changes  send only what was edited, and the fields that this lists
 
 import { call, toJson } from "./api.js";
@@ -54,9 +57,10 @@ async function act(button, form) {
       say(form, options.doing ?? "");
     }
     const body = form ? bodyOf(form, options) : {};
+    const sent = form?.querySelector("textarea")?.value;
     const answer = await call(options.api, Object.assign(body, JSON.parse(options.send ?? "{}")));
     if (options.then) await call(options.then);
-    await succeed(form, options, answer);
+    await succeed(form, options, answer, sent);
   } catch (problem) {
     await fail(form, problem);
   } finally {
@@ -73,7 +77,7 @@ function leftOver({ refused = [], left_paused: paused = [], left_out: skipped = 
   ].join(" ");
 }
 
-async function succeed(form, options, answer) {
+async function succeed(form, options, answer, sent) {
   if (form) {
     delete form.dataset.edited;
     form.dispatchEvent(new CustomEvent("answered", { bubbles: true, detail: answer }));
@@ -86,9 +90,12 @@ async function succeed(form, options, answer) {
     return new Promise((resolve) => addEventListener("pageshow", resolve)); // Stay busy.
   }
   if (form && !("stays" in options)) {
-    say(form, "");
+    const box = form.querySelector("textarea");
+    const typedSince = box?.value.startsWith(sent) && box.value.slice(sent.length);
     form.reset();
+    if (typedSince) box.value = typedSince;
   }
+  if (form) say(form, "");
   toast(leftOver(answer) || (options.said ?? ""));
   await refresh();
 }
@@ -107,6 +114,7 @@ async function fail(form, problem) {
   } else {
     const text = showFaults(form, problem);
     if (!say(form, text, true)) toast(text);
+    if ("instant" in form.dataset) form.reset();
   }
 }
 

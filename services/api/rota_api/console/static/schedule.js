@@ -133,9 +133,6 @@ on("submit", "#sentence", (box, event) => {
   event.preventDefault();
   fillFromSentence(box);
 });
-on("click", "[data-preset]", (button) => {
-  fill(button.closest("[data-schedule]"), JSON.parse(button.dataset.preset));
-});
 on("click", "[data-days]", (button) => {
   const days = button.dataset.days.split(" ");
   all("input", button.closest(".field")).forEach((day) => (day.checked = days.includes(day.value)));
