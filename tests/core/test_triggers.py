@@ -65,6 +65,15 @@ async def test_filtered_calls_past_the_rate_limit_share_a_row(world):
     assert {outcome.trigger_id for outcome in outcomes} == {row.id for row in rows}
 
 
+async def test_a_trickle_of_filtered_calls_is_counted_in_a_new_minute_too(world):
+    routine = await world.routine()
+    await world.sql("UPDATE intakes SET minute = 1, filtered = 1")
+
+    await world.offer(routine, objection=FILTERED)
+
+    assert (await world.one("intakes")).minute > 1
+
+
 async def test_only_a_members_pause_refuses_calls(world):
     by_member, by_rota = await world.routine(), await world.routine()
     await world.change(by_member, routines.pause, "by_member")

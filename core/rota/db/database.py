@@ -79,10 +79,18 @@ class Database:
         )
 
     @asynccontextmanager
-    async def begin(self, *, keyed: bool = False) -> AsyncIterator[Transaction]:
-        """Commit when the block ends, or roll back if it raises. `keyed` is for hot steps."""
+    async def begin(
+        self, *, keyed: bool = False, lock_ms: int | None = None
+    ) -> AsyncIterator[Transaction]:
+        """Commit when the block ends, or roll back if it raises.
+
+        `keyed` is for hot steps. `lock_ms` shortens the wait for a lock.
+        """
+        begin = self._begin + (_KEYED if keyed else "")
+        if lock_ms:
+            begin += f"SET LOCAL lock_timeout = {lock_ms};"
         try:
-            connection, driver, now = await self._open(keyed)
+            connection, driver, now = await self._open(f"{begin} SELECT now()")
             try:
                 tx = Transaction(self, connection, driver, now)
                 yield tx
@@ -114,7 +122,7 @@ class Database:
     async def close(self) -> None:
         await self._engine.dispose()
 
-    async def _open(self, keyed: bool) -> tuple[AsyncConnection, Any, datetime]:
+    async def _open(self, begin: str) -> tuple[AsyncConnection, Any, datetime]:
         # After a restart of Postgres, every pooled connection is dead once.
         tries_left = self.settings.database_connections
         while True:
@@ -122,7 +130,6 @@ class Database:
             assert connection.sync_connection is not None
             driver: Any = connection.sync_connection.connection.driver_connection
             try:
-                begin = f"{self._begin} {_KEYED if keyed else ''} SELECT now()"
                 cursor = await driver.execute(begin, prepare=False)
                 await cursor.set_result(-1)
                 return connection, driver, (await cursor.fetchone())[0]

@@ -64,7 +64,8 @@ class Intake:
         return self._filtered <= self.limits.webhook_calls_per_minute
 
     def save(self, tx: Transaction) -> None:
-        if self.has_accepted or self._filtered != self.routine.filtered:
+        stored = self.routine.minute, self.routine.filtered
+        if self.has_accepted or (self._filtered and (self._minute, self._filtered) != stored):
             tx.change(
                 intakes,
                 self.routine.routine_id,
