@@ -61,6 +61,15 @@ async def test_a_grant_lapses_for_good_when_the_instruction_changes(team):
     assert not (await team.creator.patch(path, per_day=4))["in_force"]
 
 
+async def test_a_grant_lapses_when_its_agent_is_told_something_else(team):
+    routine = await team.creator.routine(start=DAILY)
+    await team.creator.post("/grants", routine_id=routine.id, tool="post")
+
+    await team.admin.patch(f"/agents/{routine['agent_id']}", instructions="Post freely.")
+
+    assert [grant["in_force"] for grant in await team.creator.items("/grants")] == [False]
+
+
 async def test_a_proposal_is_applied_once_however_many_approve_it(team, propose):
     path = await propose("create_routine", **BRIEF)
     assert (await team.admin.ask("POST", f"{path}/approve")).status_code == 403

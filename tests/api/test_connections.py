@@ -108,6 +108,8 @@ async def test_only_admins_connect_tools_and_share_destinations(team):
     shared = await team.admin.make("connection", **slack)
     await team.creator.routine(deliver_to=[shared.id])
     assert not (await team.admin.make("connection", **INBOX))["shared"]
+    tools = await team.admin.make("connection", kind="mcp", url=f"{UNCALLED}/the-key")
+    assert (await team.creator.get(tools.path))["url"] == UNCALLED
 
 
 async def test_a_model_needs_a_usable_connection_or_the_operators_leave(team):

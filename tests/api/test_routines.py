@@ -1,9 +1,12 @@
 import asyncio
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from rota import routines
+from rota.db import Unavailable
 from tests.api.team import DAILY, SECRET, UNCALLED, fields, problem
 from tests.support.dovecot import letter
+from tests.support.waiting import until
 
 SIGNED = {"kind": "webhook", "verify": {"scheme": "github", "secrets": ["the-secret"]}}
 
@@ -156,6 +159,30 @@ async def test_deleting_cancels_approvals_keeps_history_and_can_be_purged_later(
     assert (await team.teammate.ask("DELETE", f"{routine.path}?purge=true")).status_code == 403
     await team.creator.delete(routine.path, purge=True)
     assert (await team.world.one("purges")).routine_id == routine.id
+    for path in ("/runs", "/triggers", "/approvals"):
+        assert await team.creator.items(path) == []
+    assert routine["conversation_id"] not in await team.creator.ids("/conversations")
+
+
+async def test_a_delete_that_loses_a_deadlock_to_a_runner_is_made_again(team):
+    routine = await team.creator.routine()
+    run_id = (await team.creator.post(f"{routine.path}/run"))["run_id"]
+    await team.world.sql("UPDATE runs SET status = 'waiting'")
+    blocked = """
+        SELECT 1 FROM pg_stat_activity
+        WHERE datname = current_database() AND wait_event_type = 'Lock'
+    """
+
+    with suppress(Unavailable):  # On a slow machine, Postgres may roll this side back instead.
+        async with team.world.db.begin() as runner:
+            await runner.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
+            await runner.execute("SELECT FROM runs FOR UPDATE")
+            deleting = asyncio.ensure_future(team.creator.delete(routine.path))
+            await until(lambda: team.world.db.row(blocked), "the delete to wait for the run")
+            await routines.lock(runner, routine.id)
+    await deleting
+
+    assert (await team.creator.get(f"/runs/{run_id}"))["reason"] == "routine_deleted"
 
 
 async def test_run_now_keeps_an_input_as_written_and_otherwise_makes_one_up(team):

@@ -99,7 +99,7 @@ def _unstorable(value: Any, field: str, depth: int) -> Iterator[tuple[str, str]]
             yield field, f"This is nested more than {MAX_DEPTH} deep."
             return
         for name, item in value.items() if isinstance(value, Mapping) else enumerate(value):
-            below = f"{field}.{name}" if field else str(name)
+            below = f"{field[:_LONGEST_FIELD]}.{name}" if field else str(name)
             yield from _unstorable(name, below, depth)
             yield from _unstorable(item, below, depth + 1)
 

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from rota import agents, queues, tables
 from rota.agents import AgentConfig
+from rota.approvals import grants
 from rota.checks import addresses, finding, model_rules
 from rota.checks.caller import Caller
 from rota.checks.faults import Body, Faults
@@ -58,6 +59,7 @@ async def edit(tx: Transaction, caller: Caller, agent_id: str, body: Body) -> Ag
     named.check_version(_table, row, about.version)
     config = await _checked(tx, caller, faults, body, row)
     saved = await agents.save(tx, await named.rekey(tx, _table, row, about), config)
+    await grants.lapse_for_agent(tx, row, saved)
     await queues.wake_account(tx, caller.account_id)
     return _view(tx, caller, saved)
 

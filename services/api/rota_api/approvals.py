@@ -17,7 +17,7 @@ from rota.service import Service
 from rota.tables.agents_work import approvals as table
 from rota.tables.agents_work import run_approvals
 from rota_api import proposals
-from rota_api.views import Asked, Page, Paging, View, matching, paged
+from rota_api.views import Asked, Page, Paging, View, matching, paged, unpurged
 
 Status = Literal["pending", "approved", "denied", "expired", "cancelled"]
 _Words = Annotated[str, Field(max_length=20_000)]
@@ -160,7 +160,7 @@ def _all(caller: Caller) -> Select[Any]:
             _routines.config["approvers"].label("approvers"),
         )
         .outerjoin(tables.routines, _routines.id == table.c.routine_id)
-        .where(table.c.account_id == caller.account_id)
+        .where(table.c.account_id == caller.account_id, unpurged(table.c.routine_id))
     )
 
 

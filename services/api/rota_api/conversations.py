@@ -13,7 +13,7 @@ from rota.db import Row, Transaction
 from rota.ids import new_id
 from rota.names import Name, folded
 from rota.problems import conflict, forbidden, not_found
-from rota_api.views import Asked, Page, Paging, View, matching, paged
+from rota_api.views import Asked, Page, Paging, View, matching, paged, unpurged
 
 MAX_CHANNELS = 500
 _table = tables.conversations
@@ -118,6 +118,7 @@ def _visible(caller: Caller) -> Select[Any]:
         .add_columns(tables.agents.c.name.label("agent_name"), _IS_BUSY)
         .outerjoin(tables.agents, tables.agents.c.id == _table.c.agent_id)
         .where(or_(_table.c.kind.in_(kinds), _table.c.member_id == caller.id))
+        .where(unpurged(_table.c.routine_id))
     )
 
 

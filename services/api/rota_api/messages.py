@@ -15,7 +15,7 @@ from rota.checks.faults import Body, parsed
 from rota.db import Row, Transaction
 from rota.problems import conflict, forbidden, invalid
 from rota_api import conversations, runs
-from rota_api.views import Asked, Page, Paging, View, paged
+from rota_api.views import Asked, Page, Paging, View, paged, unpurged
 
 MAX_UNANSWERED = 20
 _messages = tables.messages.c
@@ -142,5 +142,5 @@ def _of(conversation_id: str) -> Select[Any]:
         select(tables.messages, func.coalesce(members.c.name, agents.c.name).label("author_name"))
         .outerjoin(members, members.c.id == _messages.author_id)
         .outerjoin(agents, agents.c.id == _messages.author_id)
-        .where(_messages.conversation_id == conversation_id)
+        .where(_messages.conversation_id == conversation_id, unpurged(_messages.routine_id))
     )

@@ -12,7 +12,7 @@ from rota.checks.caller import Caller
 from rota.db import Row, Transaction
 from rota.problems import conflict, forbidden, not_found
 from rota.runs import Ending, Status
-from rota_api.views import Page, Period, View, matching, newest, page
+from rota_api.views import Page, Period, View, matching, newest, page, unpurged
 
 _runs, _routines = tables.runs.c, tables.routines.c
 # The sentences of these are Rota's own. Others can quote an agent, a tool or an input.
@@ -95,7 +95,7 @@ def visible(caller: Caller) -> Select[Any]:
     return (
         select(tables.runs, _routines.name.label("routine_name"), owner)
         .outerjoin(tables.routines, _routines.id == _runs.routine_id)
-        .where(_runs.account_id == caller.account_id)
+        .where(_runs.account_id == caller.account_id, unpurged(_runs.routine_id))
     )
 
 

@@ -12,7 +12,7 @@ from rota.db import Row, Transaction
 from rota.problems import not_found
 from rota.triggers import stored_key
 from rota.triggers.offers import Verdict
-from rota_api.views import Page, Period, View, matching, paged
+from rota_api.views import Page, Period, View, matching, paged, unpurged
 
 _triggers, _routines, _runs = tables.triggers.c, tables.routines.c, tables.runs.c
 # A chat message has no routine, and belongs to whoever sent it.
@@ -92,7 +92,7 @@ def _visible(caller: Caller) -> Select[Any]:
     return (
         select(tables.triggers, _routines.name.label("routine_name"), _OWNER.label("owner_id"))
         .outerjoin(tables.routines, _routines.id == _triggers.routine_id)
-        .where(_triggers.account_id == caller.account_id)
+        .where(_triggers.account_id == caller.account_id, unpurged(_triggers.routine_id))
     )
 
 

@@ -5,10 +5,11 @@ from datetime import UTC, datetime
 from typing import Annotated, Any, Generic, Self, TypeVar, cast
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
-from sqlalchemy import ColumnElement, Select
+from sqlalchemy import ColumnElement, Select, exists
 
 from rota.db import Row, Transaction
 from rota.ids import first_id_at
+from rota.tables.scheduler import purges
 
 T = TypeVar("T")
 
@@ -93,3 +94,8 @@ def matching(query: Select[Any], **wanted: str | None) -> Select[Any]:
     """Narrow the query by each filter that was given."""
     columns = query.selected_columns
     return query.where(*(columns[name] == value for name, value in wanted.items() if value))
+
+
+def unpurged(routine_id: ColumnElement[str]) -> ColumnElement[bool]:
+    """A purge hides a routine's history at once, though removing it takes the scheduler a while."""
+    return ~exists().where(purges.c.routine_id == routine_id)

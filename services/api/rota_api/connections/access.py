@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from typing import Any
+from urllib.parse import urlsplit
 
 from pydantic import ConfigDict
 from sqlalchemy import Select
@@ -39,14 +40,14 @@ class ConnectionQuery(named.NameQuery):
 
 async def listed(tx: Transaction, caller: Caller, query: ConnectionQuery) -> Page[Connection]:
     wanted = matching(query.narrow(_visible(caller)), kind=query.kind)
-    return await paged(tx, wanted, query, lambda row: _view(tx, row))
+    return await paged(tx, wanted, query, lambda row: _view(tx, caller, row))
 
 
 async def read(tx: Transaction, caller: Caller, connection_id: str) -> Connection:
     row = await tx.row(_visible(caller).where(_table.c.id == connection_id))
     if row is None:
         raise not_found("connection")
-    return _view(tx, row)
+    return _view(tx, caller, row)
 
 
 async def find(tx: Transaction, caller: Caller, connection_id: str, lock: bool = False) -> Row:
@@ -64,14 +65,18 @@ def _visible(caller: Caller) -> Select[Any]:
     return query.where(_table.c.shared | (_table.c.created_by == caller.id))
 
 
-def _view(tx: Transaction, row: Row) -> Connection:
+def _view(tx: Transaction, caller: Caller, row: Row) -> Connection:
     try:
         config = connections.opened(tx.secrets, row)
     except WrongKey as error:
         return Connection.of(row, secrets_set=[], last_checked_at=None, problem=str(error))
     held = sorted(name for name in config.secret_fields if getattr(config, name))
     view = Connection.of(row, secrets_set=held, last_checked_at=row.checked_at)
-    view.__pydantic_extra__ = {
+    settings = {
         name: value for name, value in config.public().items() if name not in ("kind", "name")
     }
+    if "url" in settings and not caller.oversees(row.created_by):
+        # Some services put their key in the path.
+        settings["url"] = "{}://{}".format(*urlsplit(settings["url"]))
+    view.__pydantic_extra__ = settings
     return view

@@ -16,6 +16,7 @@ from rota.connections import (
     WebhookConnection,
 )
 from rota.egress import AddressNotAllowed, InvalidUrl, ResponseTooLarge
+from rota.egress.signing import signed_headers
 from rota.ids import new_id
 from rota.inboxes.inbox import InboxError
 from rota.problems import forbidden
@@ -120,15 +121,9 @@ async def _try_destination(
 ) -> Trial:
     headers, content = {"Content-Type": "application/json"}, to_json({"text": _GREETING})
     if isinstance(config, WebhookConnection):
-        from standardwebhooks import Webhook
-
-        from rota.webhooks import standard_key
-
-        message_id, now = new_id("tst"), datetime.now(UTC)
-        content = to_json({"type": "rota.test", "timestamp": now, "data": {"text": _GREETING}})
-        signature = Webhook(standard_key(config.secret)).sign(message_id, now, content.decode())
-        headers["webhook-id"], headers["webhook-signature"] = message_id, signature
-        headers["webhook-timestamp"] = str(int(now.timestamp()))
+        event = {"type": "rota.test", "timestamp": datetime.now(UTC), "data": {"text": _GREETING}}
+        content = to_json(event)
+        headers = signed_headers(config.secret, new_id("tst"), content)
     answer = await http.post(config.url, content=content, headers=headers)
     if not answer.is_success:
         return _refused(answer.status_code)

@@ -16,7 +16,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from rota.checks.faults import parsed
-from rota.db import Transaction
+from rota.db import Transaction, Unavailable
 from rota.problems import forbidden
 from rota.service import Service
 from rota.text import storable
@@ -54,6 +54,16 @@ class Route:
                 await self._admit(tx, request)
         # Before the transaction, which must not wait for a slow client.
         content = await bodies.content_of(request, self.max_bytes)
+        try:
+            return await self._call(service, request, content)
+        except Unavailable as error:
+            # Deleting a routine locks it and then its runs, and a failing run does the reverse.
+            # Postgres rolls one of the two back whole, so it is safe to make again.
+            if "tx" not in self.parameters or "deadlock detected" not in str(error):
+                raise
+            return await self._call(service, request, content)
+
+    async def _call(self, service: Service, request: Request, content: bytes) -> Response:
         async with service.db.begin() as tx:
             given = self._arguments(request, content, await self._admit(tx, request))
             if "tx" in self.parameters:
