@@ -155,6 +155,7 @@ async def test_deleting_cancels_approvals_keeps_history_and_can_be_purged_later(
     assert (await team.creator.get(f"/approvals/{approval_id}"))["status"] == "cancelled"
     assert await team.creator.ids("/runs", routine_id=routine.id) == [run_id]
     assert await team.creator.items(f"/conversations/{routine['conversation_id']}/messages")
+    assert "deleted" in str(await team.creator.get(f"{routine.path}/why"))
     await team.creator.routine(name="Orders")
     assert (await team.teammate.ask("DELETE", f"{routine.path}?purge=true")).status_code == 403
     await team.creator.delete(routine.path, purge=True)

@@ -1,15 +1,17 @@
 """Replaying triggers, and asking why a routine ran or did not."""
 
+from sqlalchemy import select
+
 from rota import ledger, tables
 from rota.checks import creators, finding
 from rota.checks.caller import Caller
 from rota.checks.faults import Body, parsed
 from rota.db import Transaction
 from rota.inboxes.inbox import InboxError
-from rota.problems import conflict
+from rota.problems import conflict, not_found
 from rota.service import Service
 from rota_api import triggers
-from rota_api.views import Asked, Instant, View
+from rota_api.views import Asked, Instant, View, unpurged
 
 
 class WhyQuery(Asked):
@@ -49,7 +51,10 @@ async def replay_many(
 
 
 async def why(tx: Transaction, caller: Caller, routine_id: str, query: WhyQuery) -> Why:
-    """Explain a routine at a moment, in sentences."""
-    routine = await finding.find(tx, caller, tables.routines, routine_id)
+    """Explain a routine at a moment, in sentences. A deleted one can be explained until purged."""
+    ours = select(tables.routines).filter_by(id=routine_id, account_id=caller.account_id)
+    routine = await tx.row(ours.where(unpurged(tables.routines.c.id)))
+    if routine is None:
+        raise not_found("routine")
     is_private = caller.oversees(routine.created_by)
     return Why(explanation=await ledger.why(tx, routine, query.at, is_private))
