@@ -31,6 +31,8 @@ def body_of(data, content_type, **headers):
         ("utf-16-le", codecs.BOM_UTF16_LE, ""),
         ("utf-16-be", codecs.BOM_UTF16_BE, "; charset=utf-16"),
         ("utf-16-be", b"", "; charset=UTF-16BE"),
+        ("utf-16-be", b"", "; charset=utf-16"),
+        ("utf-16-le", b"", "; charset=utf-16"),
         ("utf-32-le", codecs.BOM_UTF32_LE, ""),
         ("cp1252", b"", '; Charset="Windows-1252"'),
         ("cp1252", b"", ";charset=ISO-8859-1"),
@@ -47,6 +49,18 @@ def test_a_body_reads_the_same_whatever_its_charset_mark_or_line_ends(
     assert read("<a>\nZoë €5</a>", "application/xml") == "<a>\nZoë €5</a>"
     assert read("Zoë\n€5", "text/plain") == "Zoë\n€5"
     assert read("a=Zoë+€5\n", FORM) == {"a": "Zoë €5"}
+
+
+@pytest.mark.parametrize(
+    ("text", "codec", "declared"),
+    [
+        ("注文①", "cp932", "Shift_JIS"),
+        ("注文①", "cp932", "Windows-31J"),
+        ("똠방", "cp949", "EUC-KR"),
+    ],
+)
+def test_a_charset_is_read_as_windows_writes_it(text, codec, declared):
+    assert body_of(text.encode(codec), f"text/plain; charset={declared}") == text
 
 
 def test_xml_may_declare_its_own_charset():

@@ -184,6 +184,40 @@ async def test_while_postgres_hangs_calls_get_503_and_a_retry_runs_once(
     assert len(await world.rows("triggers", key="k", verdict="accepted")) == 1
 
 
+async def test_a_routine_that_a_frozen_process_has_locked_holds_up_no_other(world, ingress):
+    locked, other = await world.routine(), await world.routine()
+    waiting_for_a_lock = (
+        "SELECT pid FROM pg_stat_activity WHERE %(pid)s = ANY(pg_blocking_pids(pid))"
+    )
+
+    async with await psycopg.AsyncConnection.connect(world.settings.database_url) as holder:
+        await holder.execute("SELECT FROM intakes WHERE routine_id = %s FOR UPDATE", [locked.id])
+        delayed = asyncio.create_task(ingress.post(locked, {}, "k"))
+        await until(lambda: world.db.rows(waiting_for_a_lock, pid=holder.info.backend_pid))
+        answers = [await ingress.post(other, {}) for _ in range(3)]
+
+    async def is_taken():
+        return (await ingress.post(locked, {}, "k")).is_success
+
+    assert list(map(told, answers)) == ["accepted"] * 3
+    await delayed
+    await until(is_taken)
+    assert len(await world.rows("triggers", key="k", verdict="accepted")) == 1
+
+
+async def test_filtered_calls_past_the_rate_share_a_row_in_every_minute(world, ingress):
+    await world.limit(webhook_calls_per_minute=1)
+    routine = await world.routine({"kind": "webhook", "filter": "body.wanted"})
+    await ingress.post(routine, {})
+    await world.sql("UPDATE intakes SET minute = minute - 1")
+
+    answers = [await ingress.post(routine, {}) for _ in range(8)]
+
+    assert set(map(told, answers)) == {"filtered"}
+    assert len(await world.rows("bodies")) <= 3  # A new minute may begin on the way.
+    assert sum(trigger.count for trigger in await world.rows("triggers")) == 9
+
+
 async def test_stalled_uploads_fill_only_so_much_memory_and_store_nothing(
     world, ingress, monkeypatch
 ):

@@ -50,6 +50,22 @@ def test_a_loop_waits_for_its_last_run_and_ends_after_its_count(account, sink):
     assert account.http.post(f"/v1/routines/{loop['id']}/resume").status_code == 409
 
 
+def test_a_loops_run_is_told_its_number_the_time_and_what_came_before(stack, model):
+    model.script("Still building.", Reply(400, {"error": {"message": "No."}}), "Built.")
+    start = {"kind": "loop", "every_seconds": 1, "max_runs": 3}
+
+    with stack.account(timezone="Asia/Tokyo", limits={"min_loop_seconds": 1}) as account:
+        account.connection(model.connection())
+        account.routine(account.agent(model="local:scripted"), start=start)
+        model.received(3)
+
+    first, last = model.text_of(0), model.text_of(2)
+    assert "run 1 of 3" in first and "no successful run yet" in first
+    assert "(UTC+0900) in Asia/Tokyo" in first
+    assert "run 3 of 3" in last and "Still building." in last
+    assert "The last success was" in last and "ended as: failed (model_error)" in last
+
+
 def test_a_purge_removes_the_history_and_a_delete_keeps_it(account):
     kept, purged = account.routine(), account.routine()
     runs = [account.run_of(account.send(routine))["id"] for routine in (kept, purged)]

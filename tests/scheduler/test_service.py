@@ -1,8 +1,12 @@
 """The scheduler wakes on events and timers. Its sweeps are set too far apart to help here."""
 
+from types import SimpleNamespace
+
 import pytest
 
-from rota import bus, routines
+from rota import approvals, bus, routines
+from rota.ids import new_id
+from rota.limits import Limits
 from rota.tables.scheduler import purges
 from rota_scheduler.main import serve
 from tests.support.waiting import until
@@ -48,3 +52,20 @@ async def test_a_purge_begins_as_soon_as_it_is_asked_for(served):
         return not await served.rows("routines", id=routine.id)
 
     await until(is_gone, "the purge")
+
+
+async def test_an_approval_expires_on_time_and_ends_its_waiting_run(served):
+    await served.routine({"kind": "loop", "every_seconds": 60})
+    await until(lambda: served.rows("triggers"), "the scheduler to be listening")
+    run_id = (await served.run_now(await served.routine())).run_id
+    await served.sql("UPDATE runs SET status = 'waiting' WHERE id = %(id)s", id=run_id)
+    run = await served.one("runs", id=run_id)
+    asker = SimpleNamespace(**run._asdict(), limits=Limits(approval_wait_seconds=1))
+
+    async with served.db.begin() as tx:
+        await approvals.request(tx, asker, approvals.Request(new_id("apr"), "question", "Which?"))
+
+    [run] = await until(lambda: served.rows("runs", status="expired"), "the run to expire")
+    approval = await served.one("approvals")
+    assert (run.reason, approval.status) == ("approval_expired", "expired")
+    assert approval.decided_at >= approval.expires_at

@@ -45,6 +45,7 @@ last business day of the month at 17:00 | On the last weekday of every month at 
 every year on March 3rd at 8am | On the 3rd of March at 08:00
 every other Monday at 9 | Every 2 weeks on Mondays at 09:00, from 7 June 2027 at 09:00
 every day at 9am until June 30 | Every day at 09:00, until 30 June 2027
+every day at 9am for the next 5 days | Every day at 09:00, until 6 June 2027 at 09:59
 every Friday at 9am, 5 times | Every Friday at 09:00, 5 times
 on Friday at 4pm | Once, on Friday 4 June 2027 at 16:00
 on Tuesday at 9am | Once, on Tuesday 8 June 2027 at 09:00
@@ -117,6 +118,8 @@ biweekly on Monday | twice as often
 every second Tuesday at 9 | every other week
 next Friday at 9 | Give the date
 on Monday 4 June at 9 | do not agree
+on 4/6 at 9am | the month's name
+on 25.12.2027 at 9:00 | the month's name
 on 30 February at 9 | not a date
 every Monday at 9am and Friday at 5pm | more than one schedule
 every day at 9am except holidays | holiday calendar

@@ -7,17 +7,16 @@ from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from prometheus_client import Counter, Histogram
+from prometheus_client import Counter
 
-from rota import triggers
 from rota.db import Database, Unavailable
-from rota.triggers import Offer, Outcome
+from rota.triggers import Offer
 from rota_ingress import answers, checks, forms
 from rota_ingress.answers import Answer
 from rota_ingress.calls import Call, read_headers
 from rota_ingress.checks import Checked, Rules
 from rota_ingress.hooks import Hooks
-from rota_ingress.patience import ImpatientBatcher
+from rota_ingress.lanes import Lanes
 from rota_ingress.uploads import Abandoned, Full, Memory, Receive, Upload
 
 log = logging.getLogger(__name__)
@@ -26,7 +25,6 @@ Scope = Mapping[str, Any]
 Send = Callable[[dict[str, Any]], Awaitable[None]]
 
 REFUSALS = Counter("rota_webhook_refusals_total", "Calls not answered 200.", ["status"])
-COMMITS = Histogram("rota_webhook_commit_seconds", "Time to record one batch of calls.")
 
 # The slowest bodies take about 0.3 ms a kilobyte to read. Larger ones leave the event loop.
 _INLINE_BYTES = 32 * 1024
@@ -36,9 +34,9 @@ _TRIES = 5
 
 class Ingress:
     def __init__(self, db: Database) -> None:
-        self._db, self._public_url = db, db.settings.hooks_url
+        self._public_url = db.settings.hooks_url
         self._hooks, self._memory = Hooks(db), Memory()
-        self._offers = ImpatientBatcher(self._record, lambda offer: len(offer.input or b""))
+        self._offers = Lanes(db)
         self._reader = ThreadPoolExecutor(1, "bodies")
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -112,8 +110,3 @@ class Ingress:
             return checks.check(call, rules)
         loop = asyncio.get_running_loop()
         return await loop.run_in_executor(self._reader, checks.check, call, rules)
-
-    async def _record(self, offers: list[Offer]) -> list[Outcome]:
-        with COMMITS.time():
-            async with self._db.begin(keyed=True) as tx:
-                return await triggers.record(tx, offers)

@@ -313,7 +313,7 @@ def _last_day(said: Said, match: re.Match[str]) -> None:
     said.state("last_day", v.date_of(match[1], said.first_day or said.now.date()))
 
 
-@phrase(rf"for ({NUMBER}) (day|week)s?(?=$|[,.;:])", "detail")
+@phrase(rf"for (?:the next )?({NUMBER}) (day|week)s?(?=$|[,.;:])", "detail")
 def _lasting(said: Said, match: re.Match[str]) -> None:
     said.state("lasts_days", min(v.number(match[1]), 9999) * (7 if match[2] == "week" else 1))
 

@@ -36,6 +36,8 @@ _UNREAD_BEFORE = re.compile(
     r"(?:\b(?:not|never|except|twice|times|almost|nearly|or|every|each|before|after|until|till)"
     r"|\bevery \w+|[0-9][:/.][0-9]+) $"
 )
+# Which number is the month depends on the country.
+_NUMERIC_DATE = re.compile(r"\b([0-9]{1,2}[/.][0-9]{1,2}(?:[/.][0-9]{2,4})?)\.?,? at [0-9]")
 _SUBORDINATE = re.compile(r"\b(?:that|which|who|what|whose|due|was|were|\w+(?<!e)ed|expir\w+)\b")
 
 
@@ -73,6 +75,8 @@ def _read(text: str, zone: str, now: datetime) -> Reading:
     squeezed = "".join(whole[at] for at in places)
     chosen = _choose(list(clauses_in(squeezed)), on_the_clock(now, zone_named(zone)))
     if not chosen:
+        if date := _NUMERIC_DATE.search(squeezed):
+            raise Unclear(f"Write “{date[1]}” with the month's name, as in “4 June at 9am”.")
         return Reading(None, text)
     for clause in chosen:
         _refuse_unread(clause)
