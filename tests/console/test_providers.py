@@ -1,43 +1,21 @@
 """OpenID Connect against a real provider, and connecting an inbox against Gmail's stand-in."""
 
-import threading
-from operator import attrgetter
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-import httpx
 import pytest
-from authlib.oauth2.rfc7636 import create_s256_code_challenge
 
+from tests.console.identity_provider import IdentityProvider
 from tests.console.signing_in import Visitor
 from tests.mail.providers import ADDRESS, Gmail
 from tests.support.stack import Stack
-
-pytestmark = pytest.mark.filterwarnings("ignore::authlib.deprecate.AuthlibDeprecationWarning")
 
 CALLBACK = "/connections/oauth/callback"
 
 
 @pytest.fixture(scope="module")
 def issuer():
-    import flask
-    import oidc_provider_mock
-    from authlib.integrations.flask_oauth2.requests import FlaskOAuth2Request
-    from werkzeug.serving import make_server
-
-    app = oidc_provider_mock.app(require_nonce=True)
-    app.verifiers = []  # It does not check PKCE itself.
-    app.before_request(lambda: app.verifiers.extend(flask.request.form.getlist("code_verifier")))
-    server = make_server("127.0.0.1", 0, app, threaded=True)
-    app.url = f"http://127.0.0.1:{server.server_port}"
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("AUTHLIB_INSECURE_TRANSPORT", "1")
-        # Its last release for Python 3.11 reads these where Authlib no longer has them.
-        for name in ("redirect_uri", "scope", "data"):
-            moved = property(attrgetter(f"payload.{name}"))
-            patch.setattr(FlaskOAuth2Request, name, moved, raising=False)
-        yield app
-    server.shutdown()
+    with IdentityProvider() as server:
+        yield server
 
 
 @pytest.fixture(scope="module")
@@ -48,10 +26,11 @@ def gmail():
 
 @pytest.fixture(scope="module")
 def own_stack(issuer, gmail):
-    oidc = {"oidc_issuer": issuer.url, "oidc_client_id": "rota", "oidc_client_secret": "secret"}
-    env = {f"ROTA_{name.upper()}": value for name, value in (oidc | gmail.settings()).items()}
+    settings = issuer.settings() | gmail.settings()
+    env = {f"ROTA_{name.upper()}": value for name, value in settings.items()}
     others = ("scheduler", "ingress", "mailwatch", "runner", "notifier")
     with Stack(scale=dict.fromkeys(others, 0), env=env) as started:
+        issuer.client["redirect_uris"] = [f"{started.info['api_url']}/sign-in/oidc/callback"]
         yield started
 
 
@@ -71,23 +50,20 @@ def query_of(url):
     return dict(parse_qsl(urlsplit(url).query))
 
 
-def visit_provider(visitor, issuer, email, verified=True, **changed):
-    """Returns what Rota asked the provider, and where the provider sends the browser back to."""
-    with httpx.Client(trust_env=False, verify=False) as provider:
-        provider.put(f"{issuer.url}/users/1", json={"email": email, "email_verified": verified})
-        there = visitor.get("/sign-in/oidc", params={"next": "/usage"}).headers["location"]
-        asked = query_of(there)
-        address = f"{there.partition('?')[0]}?{urlencode(asked | changed)}"
-        back = provider.post(address, data={"sub": "1"})
-    return asked, back.headers["location"]
+def visit_provider(visitor, issuer, email, verified=True, in_token=True, **changed):
+    """Returns where the provider sends the browser back to."""
+    asked = query_of(visitor.get("/sign-in/oidc", params={"next": "/usage"}).headers["location"])
+    assert asked["code_challenge_method"] == "S256"
+    query = urlencode(asked | changed)
+    return issuer.sign_in(query, in_token, email=email, email_verified=verified)
 
 
-def test_a_member_signs_in_at_the_provider_with_pkce(visitor, issuer, team):
+@pytest.mark.parametrize("in_token", [True, False], ids=["ID token", "userinfo"])
+def test_a_member_signs_in_at_the_provider(visitor, issuer, team, in_token):
     assert "single sign-on" in visitor.get("/sign-in").text
-    asked, back = visit_provider(visitor, issuer, team.email.upper())
+    back = visit_provider(visitor, issuer, team.email.upper(), in_token=in_token)
     assert visitor.get(back).headers["location"] == "/usage"
     assert visitor.get("/v1/me").json()["email"] == team.email
-    assert asked["code_challenge"] == create_s256_code_challenge(issuer.verifiers[-1])
     assert visitor.get(back).status_code == 400
 
 
@@ -99,17 +75,18 @@ def test_a_member_signs_in_at_the_provider_with_pkce(visitor, issuer, team):
         ({"email": "stranger@example.com"}, 403, "not a member"),
         ({"state": "another"}, 400, "another browser"),
         ({"nonce": "another"}, 502, "not valid"),
+        ({"code_challenge": "another"}, 502, "not valid"),
     ],
 )
 def test_a_doubtful_answer_signs_nobody_in(visitor, issuer, team, fault, status, cause):
-    answer = visitor.get(visit_provider(visitor, issuer, **{"email": team.email} | fault)[1])
+    answer = visitor.get(visit_provider(visitor, issuer, **{"email": team.email} | fault))
     assert answer.status_code == status
     assert cause in answer.text
     assert not visitor.is_signed_in
 
 
 def test_only_the_browser_that_set_out_can_come_back(own_stack, visitor, issuer, team):
-    _, back = visit_provider(visitor, issuer, team.email)
+    back = visit_provider(visitor, issuer, team.email)
     with Visitor(own_stack) as other:
         assert other.get(back).status_code == 400
 

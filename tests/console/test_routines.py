@@ -15,6 +15,7 @@ ONE_ROUTINE = re.compile(r"/routines/rtn_\w+$")
 def save(page, name):
     press(page, name)
     expect(page).to_have_url(ONE_ROUTINE)
+    expect(page.locator("#settings")).to_be_visible()
     return f"/v1/routines/{page.url.rpartition('/')[2]}"
 
 

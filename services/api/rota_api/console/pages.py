@@ -12,7 +12,8 @@ from starlette.routing import Route
 from rota.db import Unavailable
 from rota.problems import Problem
 from rota.text import storable
-from rota_api.console import cookies, frame, sessions, visits
+from rota_api.console import cookies, sessions, visits
+from rota_api.console.frame import around
 from rota_api.console.rendering import HEADERS, render
 
 log = logging.getLogger(__name__)
@@ -62,7 +63,7 @@ async def member_page(
             accounts = await sessions.memberships(tx, visit.session.proven_email)
             template, status = "refused.html", problem.status
             context = {"problem": problem, "memberships": accounts}
-        context |= await frame.around(visit)
+        context |= await around(visit)
     return await render(template, context, status)
 
 

@@ -36,16 +36,14 @@ HEADERS = {
     "Cross-Origin-Opener-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
-_KEPT_MARKDOWN_CHARACTERS = 20_000
 
 
 # A live page is written again and again with the same messages.
-_kept_html = lru_cache(maxsize=1024)(markdown.to_html)
+_kept_html = lru_cache(maxsize=512)(markdown.to_html)
 
 
 def _markdown(text: str) -> Markup:
-    is_short = len(text) <= _KEPT_MARKDOWN_CHARACTERS
-    return Markup(_kept_html(text) if is_short else markdown.to_html(text))
+    return Markup(_kept_html(words.shortened(text)))
 
 
 def _tidy_schedule(given: Any) -> dict[str, Any]:
