@@ -82,6 +82,7 @@ WORDS = [
     (cron("*/15 9-17 * * 6,7"), "Every 15 minutes from 09:00 to 17:45 at weekends", 72),
     (cron("5 * * * *"), "Every hour at 5 minutes past", 168),
     (cron("0 9 * * 5L"), "On the last Friday of every month at 09:00", 0.23),
+    (cron("0 9 ? * FRIL"), "On the last Friday of every month at 09:00", 0.23),
     (cron("0 9 1,15 * *"), "On the 1st and 15th of every month at 09:00", 0.46),
     (cron("* * * * * *"), "Every second", 604_800),
     (weekly("mon thu", "07:00 18:30"), "Every Monday and Thursday at 07:00 and 18:30", 4),

@@ -28,7 +28,7 @@ MONTH_NAMES = (
 )
 _WEEKDAY_NAMES = ("Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday")
 _TERM = re.compile(r"(?:\*|(\w+)(?:-(\w+))?)(?:/([0-9]{1,4}))?", re.ASCII)
-_NTH_WEEKDAY = re.compile(r"(\w+)#([1-5])|([0-7])l", re.ASCII)
+_NTH_WEEKDAY = re.compile(r"(\w+)#([1-5])|([0-7]|[a-z]{3})l", re.ASCII)
 
 
 @dataclass(frozen=True)
