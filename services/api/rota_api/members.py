@@ -23,7 +23,7 @@ _members = tables.members.c
 
 class NewMember(Asked):
     email: Email | None = None
-    """Required of a person. A service member's notices go here, if it has one."""
+    """Required, unless it is a service member."""
     name: Name | None = None
     role: Role
     timezone: Zone | None = None
