@@ -189,6 +189,19 @@ async def test_mail_for_a_full_queue_waits_its_turn_and_holds_up_no_other(desk, 
     assert await desk.world.rows("unread") == []
 
 
+async def test_a_burst_loses_nothing_to_the_waiting_mail_that_shares_its_check(desk, gmail):
+    await desk.world.limit(waiting_triggers=1)
+    await desk.connect(gmail)
+    routine = await desk.routine()
+    gmail.deliver(*letters(0, 1, 2))
+    await desk.check()
+    await desk.world.limit(waiting_triggers=100)
+    gmail.deliver(*letters(*range(3, 28)))
+    await desk.check()
+
+    assert await desk.verdicts(routine) == accepted(*range(28))
+
+
 async def test_waiting_mail_that_is_deleted_still_gets_a_verdict(desk, gmail):
     await desk.world.limit(waiting_triggers=1)
     await desk.connect(gmail)

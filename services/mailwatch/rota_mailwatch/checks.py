@@ -72,18 +72,19 @@ async def carry_out(db: Database, inbox: Inbox, plan: Plan) -> Left:
         looks_again = changes.by_date and state.cursor_version is not None
         new = [Unread(ref, looks_again) for ref in changes.refs]
     batch = await _fetch(inbox, plan, [*(plan.listed or new)[:BATCH], *plan.held])
+    rest = new[min(len(batch.taken), BATCH) :]  # Past BATCH, what was taken is held mail.
 
     async with db.begin(keyed=True) as tx:
-        progress = _progress(plan, changes, batch)
+        progress = _progress(plan, changes, batch, has_rest=bool(rest))
         await leases.write(tx, plan.lease, attempt=plan.lease.attempt, **progress)
         has_held = await verdicts.record(tx, state.id, batch.taken)
-        await backlog.add(tx, state.id, new[len(batch.taken) :])
+        await backlog.add(tx, state.id, rest)
         await backlog.remove(tx, [each for each, _ in batch.taken])
         if batch.failed:
             await backlog.put_off(tx, *batch.failed)
     if batch.failed:
         raise batch.failed[1]
-    if plan.listed or plan.held or len(new) > len(batch.taken) or _any_gone(batch):
+    if plan.listed or plan.held or rest or _any_gone(batch):
         return "more"
     return "waiting" if has_held or state.has_backlog else "nothing"
 
@@ -102,14 +103,14 @@ async def _fetch(inbox: Inbox, plan: Plan, wanted: list[Unread]) -> Batch:
     return batch
 
 
-def _progress(plan: Plan, changes: Changes | None, batch: Batch) -> dict[str, object]:
+def _progress(
+    plan: Plan, changes: Changes | None, batch: Batch, has_rest: bool
+) -> dict[str, object]:
     columns: dict[str, object] = {} if batch.failed else {"checked_at": plan.now, **alerts.HEALTHY}
     if changes:
         columns |= {"cursor": changes.cursor, "cursor_version": plan.state.version}
         # Listed mail that is not yet in hand can be renumbered. Only its date then finds it.
-        if len(batch.taken) >= len(changes.refs) and not (
-            _any_gone(batch) or plan.state.has_listed
-        ):
+        if not (has_rest or _any_gone(batch) or plan.state.has_listed):
             columns["read_until"] = plan.now
     return columns
 
