@@ -216,3 +216,10 @@ def test_no_damage_raises_or_gives_text_that_postgres_refuses(damages):
     texts += [each for author in email.authors for each in author]
     assert b"\x00" not in "".join(texts).encode()
     assert list(attachments(data)) == email.attachments
+
+
+def test_base64_that_is_padded_line_by_line_is_read_to_its_end_and_a_footer_is_not():
+    lines = [base64.b64encode(each) for each in (b"Refund ", b"order 7,", b" please.")]
+    body = b"\r\n".join([*lines, b"Sent through the list"])
+    email = read(raw("Content-Transfer-Encoding: base64", body=body))
+    assert email.text == "Refund order 7, please."

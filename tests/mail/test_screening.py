@@ -98,6 +98,10 @@ def test_any_subject_word_or_quoted_phrase_is_enough(subject, verdict):
         (["mx.example; arc=pass (i=1; dmarc=pass)"], None, "dmarc"),
         (["mx.example; arc=pass (i=1; dmarc=fail); dmarc=pass"], None, None),
         (['mx.example; spf=pass smtp.mailfrom="; dmarc=pass "@x'], None, "dmarc"),
+        (["mx.example; spf=pass smtp.mailfrom=a(@x.example; dmarc=fail"], "dmarc", "dmarc"),
+        (['mx.example; spf=pass smtp.helo=a"; dmarc=fail reason="policy"'], "dmarc", "dmarc"),
+        (["mx.example; dmarc=pass header.from=example.org"], None, None),
+        (["mx.example; dmarc=pass header.from=before-the-group.example"], None, None),
     ],
 )
 def test_only_the_providers_own_dmarc_result_counts(results, with_senders, required):
@@ -105,6 +109,31 @@ def test_only_the_providers_own_dmarc_result_counts(results, with_senders, requi
     assert reason(start(), *top) is None
     assert reason(start(senders="example.org"), *top) == with_senders
     assert reason(start(require_dmarc=True), *top) == required
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "<eve@other.example <ann@pay.example>",
+        "<eve@other.example:ann@pay.example>",
+        "eve@other.example: ann@pay.example;",
+        "eve@mail.other.example <ann@pay.example>",
+    ],
+)
+def test_a_pass_for_another_address_in_from_vouches_for_nothing(written):
+    def email(checked):
+        results = f"Authentication-Results: mx.example; dmarc=pass header.from={checked}"
+        return read(f"{results}\nFrom: {written}\n\nPay this.".encode())
+
+    wants = start(senders="pay.example", require_dmarc=True)
+    assert objection(email("other.example"), wants).reason == "dmarc"
+    assert objection(email("pay.example"), wants) is None
+
+
+@pytest.mark.parametrize("domain", ["\uff50ay.example", "pa\u200by.example", "pay\u3002example"])
+def test_a_domain_that_only_folds_to_a_listed_one_is_not_it(domain):
+    email = read(f"From: ann@{domain}\n\nPay this.".encode())
+    assert objection(email, start(senders="pay.example")).reason == "sender"
 
 
 @pytest.mark.parametrize(

@@ -20,8 +20,10 @@ _PLAIN_MARKS = str.maketrans("\u201c\u201d\u201e\u3001\r", '""",\n', "\ufeff\u20
 def sender_matches(address: str, senders: list[str]) -> bool:
     """Whether the address is listed, or is at a listed domain or one of its subdomains."""
     local, at, domain = address.rpartition("@")
+    if not at or _is_disguised(domain):
+        return False
     domain = ascii_domain(domain)
-    return bool(at) and any(
+    return any(
         sender in (f"{local}@{domain}", domain) or domain.endswith(f".{sender}")
         for sender in senders
     )
@@ -39,6 +41,14 @@ def ascii_domain(domain: str) -> str:
         return domain.encode("idna").decode().lower()
     except UnicodeError:
         return domain.lower()
+
+
+def _is_disguised(domain: str) -> bool:
+    """IDNA folds wide letters and drops invisible ones, but a provider's DMARC check may not."""
+    try:
+        return not domain.isascii() and domain.encode("idna").decode("idna") != domain
+    except UnicodeError:
+        return True
 
 
 def _folded(text: str) -> str:

@@ -14,6 +14,7 @@ MAX_HEADER_BYTES = 256 * 1024
 MAX_FIELD_CHARS = 16 * 1024
 # The standard library reads parameters in quadratic time. A long file name fits in this.
 MAX_PARAMETER_CHARS = 2048
+MAX_PADDED_PIECES = 100_000
 
 # Mail programs label text with the standard that their vendor's larger charset grew out of.
 _REALLY = {
@@ -31,6 +32,8 @@ _NOT_CHARSETS = {"idna", "punycode", "raw-unicode-escape", "unicode-escape", "un
 
 _FIELD = re.compile(rb"^([!-9;-~]++)[ \t]*+:(.*+(?:\n[ \t].*+)*+)", re.MULTILINE)
 _ENCODED_WORD = re.compile(r"=\?([\w.:-]+)(?:\*[\w-]*)?\?([bq])\?([^?]*)\?=", re.IGNORECASE)
+# Only where a whole line of base64 follows, since a list may append a footer in plain text.
+_AFTER_PADDING = re.compile(rb"=\r?\n(?=[A-Za-z0-9+/]++=*+\r?$)", re.MULTILINE)
 _ADDRESS_TOKEN = re.compile(r'=\?[^?\s]+\?\w\?[^?\s]*\?=|"(?:[^"\\]|\\.)*+"|\\.|[^\s"()<>,;:\\]+|.')
 
 
@@ -54,6 +57,12 @@ def decoded(data: bytes, charset: str | None) -> str:
 
 def from_base64(data: bytes) -> bytes:
     """What can be read of base64 with stray characters, a cut end or missing padding."""
+    # Some mailers pad each line or chunk, and decoding stops at the first padding.
+    pieces = _AFTER_PADDING.split(data, MAX_PADDED_PIECES)
+    return b"".join(map(_up_to_padding, pieces))
+
+
+def _up_to_padding(data: bytes) -> bytes:
     try:
         return binascii.a2b_base64(data + b"==")
     except binascii.Error:  # One character too many for a whole byte.

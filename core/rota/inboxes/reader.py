@@ -9,7 +9,7 @@ from datetime import UTC
 from email.utils import parsedate_to_datetime
 from typing import Any
 
-from rota.inboxes import mime
+from rota.inboxes import dmarc, mime
 from rota.inboxes.classes import Category, classify
 from rota.inboxes.headers import Address, Headers, addresses, words
 from rota.inboxes.html import html_to_text
@@ -83,7 +83,7 @@ def read(raw: bytes) -> Email:
         sign=sign,
         text=text,
         attachments=list(_attached(root)),
-        dmarc=_dmarc(headers["authentication-results"]),
+        dmarc=dmarc.result(headers, authors),
         hops=int(hops[0]) if hops else 0,
         own_notice="rota-notice" in headers,
     )
@@ -197,17 +197,3 @@ def _date(value: str) -> str | None:
         )
     except (ValueError, OverflowError, IndexError):
         return None
-
-
-def _dmarc(results: str) -> str | None:
-    """The DMARC result in an Authentication-Results field.
-
-    The sender chooses what the field's comments and quoted strings repeat, so those are not read,
-    and a failure anywhere in it wins.
-    """
-    kept, depth = [], 0
-    for token in re.findall(r'\\.|"(?:[^"\\]|\\.)*+"|[^"()\\]+|.', results.lower()):
-        depth = max(0, depth + (token == "(") - (token == ")"))
-        kept.append(" " if depth or token[0] in '")' else token)
-    found = re.findall(r"(?:^|;)\s*+dmarc\s*+=\s*+(\w+)", "".join(kept))
-    return "fail" if "fail" in found else found[-1] if found else None
