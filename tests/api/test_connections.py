@@ -47,6 +47,22 @@ async def test_a_secret_does_not_follow_its_connection_to_another_host(team):
     assert (await stored(team, made)).api_key == "the-key"
 
 
+async def test_sharing_an_inbox_gives_an_admin_neither_its_token_nor_its_other_folders(team):
+    by_token = INBOX | {"password": None, "oauth_provider": "google", "refresh_token": "the-key"}
+    inbox = await team.creator.make("connection", **by_token, shared=True)
+
+    for move in ({"smtp_url": "smtps://127.0.0.1:10"}, {"folder": "Private"}):
+        assert fields(await team.admin.ask("PATCH", inbox.path, move)) == {"refresh_token"}
+    await team.creator.patch(inbox.path, folder="Private")
+
+
+async def test_a_key_in_a_connections_url_is_not_shown_to_teammates(team):
+    for kind, field in (("mcp", "url"), ("http", "base_url"), ("model", "base_url")):
+        made = await team.admin.make("connection", kind=kind, **{field: f"{UNCALLED}/a?k=the-key"})
+
+        assert (await team.teammate.ask("GET", made.path)).json()[field] == UNCALLED
+
+
 async def test_an_address_that_the_operator_has_not_allowed_is_refused_as_it_is_saved(
     team, service, sink, monkeypatch
 ):

@@ -63,3 +63,17 @@ async def test_an_email_that_was_deleted_is_said_to_be_gone(
 
     with pytest.raises(Problem, match="no longer in its inbox"):
         await ledger.replay(world.db, egress, routine, old)
+
+
+async def test_a_replay_neither_reads_nor_answers_from_another_members_inbox(
+    world, egress, routine, filtered
+):
+    unread = await filtered("hello")
+    read = await ledger.replay(world.db, egress, routine, unread)
+    owner = await world.member()
+    await world.sql("UPDATE connections SET shared = false, created_by = %(id)s", id=owner.id)
+
+    with pytest.raises(Problem, match="another member's own"):
+        await ledger.replay(world.db, egress, routine, unread)
+    again = await ledger.replay(world.db, egress, routine, read)
+    assert (await world.one("bodies", trigger_id=again)).origin is None

@@ -12,7 +12,7 @@ from rota.db import Database, Row
 from rota.expressions import holds
 from rota.inboxes.inbox import InboxError
 from rota.routines import EmailStart
-from rota.tables import bodies
+from rota.tables import bodies, connections
 from rota.triggers import MAX_HOPS, Offer
 
 if TYPE_CHECKING:
@@ -37,11 +37,14 @@ async def offers_for(
     """
     stored = await db.rows(select(bodies).where(bodies.c.trigger_id.in_(old.id for old in olds)))
     inputs = {body.trigger_id: body.input for body in stored}
+    closed = await _closed_inboxes(db, routine, olds)
     recovered: list[Recovered] = []
     for old in olds:
         offer = Offer(old.routine_id, old.kind, inputs.get(old.id), old.key, replays=old.id)
         # In turn, or a due time's replay would be skipped for overlapping the run before it.
         offer.origin, offer.hops, offer.in_turn = old.origin, old.hops, old.kind == "schedule"
+        if old.origin and old.origin["connection_id"] in closed:
+            offer.origin = None
         if is_left_in_inbox(old):
             recovered.append(await _fetched(db, egress, routine, offer, filters))
         elif filters and old.verdict == "filtered" and not await _passes(routine, offer):
@@ -49,6 +52,13 @@ async def offers_for(
         else:
             recovered.append(offer)
     return recovered
+
+
+async def _closed_inboxes(db: Database, routine: Row, olds: Sequence[Row]) -> set[str]:
+    """After a take-over, old mail can lie in an inbox that is another member's own."""
+    ids, inbox = {old.origin["connection_id"] for old in olds if old.origin}, connections.c
+    anothers = (inbox.id.in_(ids), ~inbox.shared, inbox.created_by != routine.created_by)
+    return {row.id for row in await db.rows(select(inbox.id).where(*anothers))} if ids else set()
 
 
 async def _passes(routine: Row, call: Offer) -> bool:

@@ -58,7 +58,8 @@ async def replay(db: Database, egress: "Egress", routine: Row, trigger_id: str) 
         raise problems.conflict("not_replayable", cause)
     [offer] = await offers_for(db, egress, routine, [old], filters=False)
     if offer == "gone":
-        raise problems.conflict("not_replayable", "The email is no longer in its inbox.")
+        cause = "The email is no longer in its inbox, or that inbox is another member's own."
+        raise problems.conflict("not_replayable", cause)
     if not isinstance(offer, Offer):
         raise problems.conflict("not_replayable", _NEVER_RUN)
     async with db.begin() as tx:

@@ -75,8 +75,9 @@ def _view(tx: Transaction, caller: Caller, row: Row) -> Connection:
     settings = {
         name: value for name, value in config.public().items() if name not in ("kind", "name")
     }
-    if "url" in settings and not caller.oversees(row.created_by):
-        # Some services put their key in the path.
-        settings["url"] = "{}://{}".format(*urlsplit(settings["url"]))
+    # Some services put their key in the path or the query.
+    for field in () if caller.oversees(row.created_by) else ("url", "base_url"):
+        if settings.get(field):
+            settings[field] = "{}://{}".format(*urlsplit(settings[field]))
     view.__pydantic_extra__ = settings
     return view

@@ -42,9 +42,16 @@ async def checked(tx: Transaction, faults: Faults) -> Connection | None:
     return config
 
 
-def check_secrets_stay(faults: Faults, old: Connection, new: Connection, given: Body) -> None:
+def check_secrets_stay(
+    faults: Faults, old: Connection, new: Connection, given: Body, is_own: bool
+) -> None:
     """Whoever points a connection elsewhere must know its secrets, or would be sent them."""
-    for field in _DESTINATIONS.get(old.kind, ()):
+    fields = list(_DESTINATIONS.get(old.kind, ()))
+    if old.kind == "imap" and not is_own:
+        fields += ["username", "folder"]  # Its member shared one folder, not the whole mailbox.
+    if new.kind == "imap" and new.oauth_provider and new.smtp_url:
+        fields.append("smtp_url")  # The same token signs in there.
+    for field in fields:
         if _place(getattr(old, field)) != _place(getattr(new, field)):
             for secret in sorted(old.secret_fields - {"smtp_url"}):
                 if getattr(old, secret) and secret not in given:

@@ -62,7 +62,7 @@ async def edit(
         faults.add("kind", "A connection's kind never changes.")
     config = await checks.checked(tx, faults)
     if config and not faults:
-        checks.check_secrets_stay(faults, old, config, body)
+        checks.check_secrets_stay(faults, old, config, body, row.created_by == caller.id)
     await finding.note_clash(tx, caller, _table, faults, row)
     config = faults.settle(config)
     shared = row.shared if about.shared is None else about.shared
