@@ -26,7 +26,7 @@ OLD_KEY, NEW_KEY = "the-old-secret-key", "the-new-secret-key"
 
 
 def operate(stack, *arguments):
-    env = stack.env | {"ROTA_DATA_DIR": str(stack.data_dir)}
+    env = stack.env | {"ROTA_DATA_DIR": str(stack.data_dir), "ROTA_DATABASE_URL": ""}
     return subprocess.run([*ROTA, *arguments], env=env, check=True, capture_output=True, text=True)
 
 

@@ -5,6 +5,7 @@ import pytest
 
 from rota import agents, holds, queues, routines, runs
 from rota.runs import Ending
+from tests.support.waiting import until
 
 FAR_OFF = {"kind": "schedule", "schedule": {"kind": "once", "at": "2046-01-01T09:00"}}
 RUNNING, SUCCEEDED = ("running", None), ("succeeded", None)
@@ -303,3 +304,61 @@ async def test_a_restored_database_starts_no_run_until_it_is_released(world, ben
     async with world.db.begin() as tx:
         await holds.release(tx)
     assert len(await bench.admit()) == 1
+
+
+async def test_runs_that_wait_for_their_agent_leave_no_pile_of_ready_rows(world, bench):
+    single = await world.agent(model="echo", max_concurrent_runs=1)
+    for _ in range(4):
+        await world.offer(await world.routine(agent=single))
+    await bench.admit()
+    other, before = await world.routine(), len(await world.rows("ready"))
+
+    for _ in range(5):
+        await world.offer(other)
+        await bench.finish(*await bench.admit())
+    await bench.admit()
+
+    assert len(await world.rows("ready")) <= before
+
+
+async def test_a_fault_in_one_account_holds_up_no_other(world, bench):
+    other = await world.other_account()
+    await world.offer(await world.routine())
+    await other.offer(await other.routine())
+    await world.sql("UPDATE accounts SET limits = 'rubbish' WHERE id = %(id)s", id=world.account.id)
+
+    async def perform(_):
+        return Ending("succeeded", result="Done.")
+
+    async with bench.runner(perform):
+        [run] = await until(lambda: world.rows("runs", status="succeeded"))
+
+    assert run.account_id == other.account.id
+
+
+@pytest.mark.parametrize("reason", ["paused", "missed"])
+async def test_an_overdue_time_is_recorded_when_a_change_replaces_it(world, bench, reason):
+    routine = await world.routine(FAR_OFF)
+    await world.sql("UPDATE due_times SET next_due_at = now() - interval '1 minute'")
+    later = routines.opened(world.db.secrets, await world.routine(FAR_OFF))
+    later.name, later.start.schedule = (
+        "Later",
+        later.start.schedule.model_copy(update={"timezone": "UTC"}),
+    )
+
+    if reason == "paused":
+        await world.change(routine, routines.pause, "by_member")
+    else:
+        await world.change(routine, routines.save, later)
+
+    assert await bench.outcomes(routine) == [("skipped", reason)]
+
+
+async def test_resuming_a_loop_does_not_bring_its_next_run_forward(world):
+    loop = await world.routine({"kind": "loop", "every_seconds": 3600})
+    await world.sql("UPDATE due_times SET fired = 1")
+
+    await world.change(loop, routines.pause, "by_member")
+    await world.change(loop, routines.activate)
+
+    assert ((await world.one("due_times")).next_due_at - datetime.now(UTC)).seconds > 3000

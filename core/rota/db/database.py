@@ -37,7 +37,7 @@ _KEYED = (
     "SET LOCAL enable_bitmapscan = off; SET LOCAL enable_hashjoin = off; "
     "SET LOCAL enable_mergejoin = off;"
 )
-_PASSING = (
+PASSING = (
     psycopg.OperationalError,
     psycopg.errors.IdleInTransactionSessionTimeout,
     psycopg.errors.ReadOnlySqlTransaction,
@@ -103,7 +103,7 @@ class Database:
                 await _release(connection, driver)
         except psycopg.errors.ProgramLimitExceeded:
             raise
-        except _PASSING as error:
+        except PASSING as error:
             cause = str(getattr(error, "orig", error)).partition("\n")[0]
             raise Unavailable(f"Postgres is unavailable: {cause}") from None
         if tx.announcements and self.publisher:

@@ -3,7 +3,9 @@
 Lock in this order: the routine, its due time, its intake.
 """
 
+from dataclasses import replace
 from datetime import datetime, timedelta
+from itertools import islice
 from typing import Any
 
 from sqlalchemy import func, select, update
@@ -17,6 +19,7 @@ from rota.tables.notifier import expectation_checks
 from rota_contracts import RoutineChanged, RoutineData, RoutinePaused
 
 TIMED_KINDS = ("schedule", "loop")
+_MOST_COUNTED = 200
 _TIMED_EXPECTATIONS = ("finish_within_seconds", "trigger_every_seconds")
 
 
@@ -32,6 +35,8 @@ def keeps_triggers(routine: Row) -> bool:
 
 
 async def pause(tx: Transaction, routine: Row, reason: PausedReason) -> Row:
+    if reason != "broken":
+        await _close_overdue(tx, routine, "paused")
     skips = reason == "by_member" or routine.kind in TIMED_KINDS
     columns = {"skips_until": tx.now} if skips else {}
     routine = await _enter(tx, routine, "paused", paused_reason=reason, **columns)
@@ -41,13 +46,19 @@ async def pause(tx: Transaction, routine: Row, reason: PausedReason) -> Row:
 
 async def activate(tx: Transaction, routine: Row) -> Row:
     """Resume, or activate a draft. It starts from now, and makes up no due times."""
-    return await _enter(tx, routine, reschedule(tx, routine, "active"), failures=0)
+    state = reschedule(tx, routine, "active")
+    fired = select(due_times.c.fired).where(due_times.c.routine_id == routine.id)
+    if routine.kind == "loop" and await tx.value(fired):  # Only its first run starts at once.
+        gap = timedelta(seconds=routine.config["start"]["every_seconds"])
+        tx.change(due_times, routine.id, next_due_at=tx.now + gap)
+    return await _enter(tx, routine, state, failures=0)
 
 
 async def follow_edit(tx: Transaction, before: Row, routine: Row) -> Row:
     """New times apply from now, and can end a schedule or bring it back."""
     old, new = before.config["start"], routine.config["start"]
     if old.get("schedule") != new.get("schedule") and routine.state in ("active", "ended"):
+        await _close_overdue(tx, before, "missed")
         return await _enter(tx, routine, reschedule(tx, routine, "active"))
     if routine.kind == "loop" and old["every_seconds"] != new["every_seconds"]:
         due, longer = due_times.c.next_due_at, new["every_seconds"] - old["every_seconds"]
@@ -96,6 +107,25 @@ async def _enter(tx: Transaction, routine: Row, state: State, **columns: Any) ->
         reschedule(tx, routine, state)
     changed(tx, routine)
     return routine
+
+
+async def _close_overdue(tx: Transaction, routine: Row, reason: str) -> None:
+    """Times that are due, but that no scheduler has got to, would vanish with the next due time."""
+    from rota import runs, triggers  # They import this module.
+
+    query = select(due_times.c.next_due_at).where(due_times.c.routine_id == routine.id)
+    due = await tx.value(query) if routine.kind == "schedule" else None
+    if due is None or due > tx.now:
+        return
+    times = schedules.times_after(schedules.read_schedule(routine.config["start"]["schedule"]), due)
+    count = 1 + sum(time <= tx.now for time in islice(times, _MOST_COUNTED - 1))
+    message = (
+        f"{count}{' or more' if count == _MOST_COUNTED else ''} due time(s), from "
+        f"{due:%Y-%m-%d %H:%M:%S} UTC, had not started when the routine was changed."
+    )
+    skipped = runs.Ending("skipped", reason, message)
+    offer = triggers.Offer(routine.id, "schedule", due_at=due, fingerprint=due.isoformat())
+    await triggers.record(tx, [replace(offer, skipped=skipped)])
 
 
 def _first_due(routine: Row, now: datetime) -> datetime | None:

@@ -1,7 +1,9 @@
 """What a run has done, step by step, and what that has cost."""
 
 from collections.abc import Sequence
+from datetime import date
 from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
 from rota.db import Transaction, as_json
 from rota.tables import journal
@@ -11,13 +13,12 @@ _ADD_SPEND = """
         account_id, day, routine_id, agent_id, model,
         input_tokens, output_tokens, cost_usd, has_unknown_cost
     )
-    SELECT r.account_id, (now() AT TIME ZONE a.timezone)::date, coalesce(r.routine_id, ''),
-           r.agent_id, coalesce(r.model, ''), sum(u.input_tokens), sum(u.output_tokens),
-           coalesce(sum(u.cost_usd), 0), bool_or(u.cost_usd IS NULL)
+    SELECT r.account_id, u.day, coalesce(r.routine_id, ''), r.agent_id, coalesce(r.model, ''),
+           sum(u.input_tokens), sum(u.output_tokens), coalesce(sum(u.cost_usd), 0),
+           bool_or(u.cost_usd IS NULL)
     FROM json_to_recordset(%(usages)s)
-        AS u(run_id text, input_tokens bigint, output_tokens bigint, cost_usd float8)
+        AS u(run_id text, day date, input_tokens bigint, output_tokens bigint, cost_usd float8)
     JOIN runs r ON r.id = ANY(ARRAY[u.run_id])
-    JOIN accounts a ON a.id = ANY(ARRAY[r.account_id])
     GROUP BY 1, 2, 3, 4, 5 ORDER BY 1, 2, 3, 4, 5
     ON CONFLICT (account_id, day, routine_id, agent_id, model) DO UPDATE SET
         input_tokens = s.input_tokens + excluded.input_tokens,
@@ -25,12 +26,17 @@ _ADD_SPEND = """
         cost_usd = s.cost_usd + excluded.cost_usd,
         has_unknown_cost = s.has_unknown_cost OR excluded.has_unknown_cost
 """
-_SPENT_THIS_MONTH = """
+# Days are worked out here, since the operator's Postgres may not know every zone that we do.
+_ZONES_OF_RUNS = """
+    SELECT r.id, a.timezone FROM runs r JOIN accounts a ON a.id = ANY(ARRAY[r.account_id])
+    WHERE r.id = ANY(%(ids)s)
+"""
+_ZONES = "SELECT id, timezone FROM accounts WHERE id = ANY(%(ids)s)"
+_SPENT_SINCE = """
     SELECT a.id, (
-        SELECT coalesce(sum(cost_usd), 0) FROM spend
-        WHERE account_id = a.id AND day >= date_trunc('month', now() AT TIME ZONE a.timezone)::date
+        SELECT coalesce(sum(cost_usd), 0) FROM spend WHERE account_id = a.id AND day >= a.since
     ) AS spent
-    FROM accounts a WHERE a.id = ANY(%(ids)s)
+    FROM json_to_recordset(%(accounts)s) AS a(id text, since date)
 """
 
 
@@ -67,8 +73,9 @@ class Page(NamedTuple):
 
 async def store(tx: Transaction, pages: Sequence[Page]) -> None:
     """The caller has fenced each run, and adds the usage to its row."""
-    usages = [{"run_id": p.run_id, **p.usage._asdict()} for p in pages if p.usage != NO_USAGE]
-    if usages:
+    if charged := [page for page in pages if page.usage != NO_USAGE]:
+        days = await _today(tx, _ZONES_OF_RUNS, [page.run_id for page in charged])
+        usages = [{"run_id": p.run_id, "day": days[p.run_id], **p.usage._asdict()} for p in charged]
         await tx.execute(_ADD_SPEND, usages=as_json(usages))
     for page in pages:
         for position, kind, data in page.entries:
@@ -82,4 +89,11 @@ async def read(tx: Transaction, run_id: str) -> list[Entry]:
 
 async def spent_this_month(tx: Transaction, account_ids: Sequence[str]) -> dict[str, float]:
     """The month is the calendar's, in the account's zone."""
-    return dict(await tx.rows(_SPENT_THIS_MONTH, ids=list(account_ids)))
+    days = await _today(tx, _ZONES, account_ids)
+    accounts = [{"id": each, "since": day.replace(day=1)} for each, day in days.items()]
+    return dict(await tx.rows(_SPENT_SINCE, accounts=as_json(accounts)))
+
+
+async def _today(tx: Transaction, zones: str, ids: Sequence[str]) -> dict[str, date]:
+    rows = await tx.rows(zones, ids=list(ids))
+    return {row.id: tx.now.astimezone(ZoneInfo(row.timezone)).date() for row in rows}

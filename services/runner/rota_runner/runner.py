@@ -9,12 +9,13 @@ from prometheus_client import Gauge, Histogram
 
 from rota import runs, tracing
 from rota.batching import Batcher
+from rota.chores import FAILURES
 from rota.db import Unavailable
 from rota.runs import Ending, Finish, Page
 from rota.service import Service
 from rota_contracts import Data, RunStopRequested, WorkReady
 from rota_runner import leases
-from rota_runner.admission import admit
+from rota_runner.admission import AccountAtFault, admit, postpone
 from rota_runner.journal import Journal, LeaseLost, patiently, write_pages
 from rota_runner.work import Claim, Waiting, Work
 
@@ -52,6 +53,7 @@ class Runner:
         self._admitting = asyncio.Lock()
         self._rescuer = leases.Rescuer(self._db)
         self._fruitless = 0
+        self._suspects: list[str] = []
         self.admission = service.chore("admission", self._admit)
         service.chore("heartbeat", self._heartbeat)
         service.chore("rescue", self._rescue, every=service.settings.heartbeat_seconds / 2)
@@ -85,19 +87,37 @@ class Runner:
         async with self._admitting:
             if room <= 0 or self._service.stopping.is_set():
                 return None
-            async with self._db.begin(keyed=True) as tx:
-                claims, looked_at, next_in = await admit(tx, room)
+            suspect = self._suspects.pop() if self._suspects else None
+            try:
+                async with self._db.begin(keyed=True) as tx:
+                    claims, looked_at, next_in = await admit(tx, room, suspect)
+            except AccountAtFault as fault:
+                await self._isolate(fault)
+                return 0
             for claim in claims:
                 self._tasks[claim.id, claim.attempt] = asyncio.create_task(self._hold(claim))
-        if len(claims) == room:
+        if len(self._tasks) >= self._service.settings.runner_capacity:
             self._has_room.clear()
             await self._call_others()
+        if self._suspects:
+            return 0
         if looked_at or next_in is None or next_in > 0:
             self._fruitless = 0
             return 0 if looked_at else next_in
         # Something is ready that we may not have: its account is locked, or all runs are held.
         self._fruitless += 1
         return min(_CONTENDED_SECONDS * self._fruitless, _HELD_SECONDS)
+
+    async def _isolate(self, fault: AccountAtFault) -> None:
+        """Serve the accounts one by one, and put off the one that fails, so that it fails alone."""
+        account_id, *others = fault.account_ids
+        if others:
+            self._suspects = fault.account_ids
+            return
+        log.error("Admission failed.", exc_info=fault.__cause__, extra={"account_id": account_id})
+        FAILURES.labels("admission").inc()
+        async with self._db.begin() as tx:
+            await postpone(tx, account_id)
 
     async def _call_others(self) -> None:
         async with self._db.begin() as tx:

@@ -1,10 +1,11 @@
 """Locking accounts, counting their runs, and choosing the queues that a pass looks at."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from itertools import islice, zip_longest
 
 from rota import holds
-from rota.db import Transaction, as_json
+from rota.db import Row, Transaction, as_json
 from rota_runner.admission.picture import Account, Queue
 
 _LOCK = f"""
@@ -12,7 +13,9 @@ _LOCK = f"""
         SELECT s.account_id, s.served_at, due.queue_ids
         FROM (
             SELECT account_id, (array_agg(queue_id ORDER BY ready_at))[:%(most)s] AS queue_ids
-            FROM ready WHERE ready_at <= now() AND NOT {holds.IS_HELD} GROUP BY account_id
+            FROM ready WHERE ready_at <= now() AND NOT {holds.IS_HELD}
+              AND coalesce(account_id = %(only)s, true)
+            GROUP BY account_id
         ) due
         JOIN slots s ON s.account_id = ANY(ARRAY[due.account_id])
         ORDER BY s.served_at LIMIT %(most)s FOR UPDATE OF s SKIP LOCKED
@@ -39,10 +42,17 @@ _COUNT = """
              WHERE account_id = a.id AND status = 'queued' AND reason = 'account_busy'
                AND pool = 'scheduled' ORDER BY id LIMIT least(free.scheduled, %(most)s))
             UNION ALL
-            SELECT queue_id FROM (
-                SELECT queue_id, row_number() OVER (PARTITION BY agent_id ORDER BY id) AS place
-                FROM runs WHERE account_id = a.id AND status = 'queued' AND reason = 'agent_busy'
-            ) by_agent WHERE place <= 5
+            SELECT next.queue_id FROM (
+                SELECT agent_id, array_agg(queue_id ORDER BY id) AS queue_ids FROM runs
+                WHERE account_id = a.id AND status = 'queued' AND reason = 'agent_busy'
+                GROUP BY agent_id
+            ) line,
+            unnest(line.queue_ids[:(
+                SELECT coalesce((config->>'max_concurrent_runs')::int, 1000000) - count(r.id)::int
+                FROM agents LEFT JOIN runs r
+                    ON r.account_id = a.id AND r.status = 'running' AND r.agent_id = agents.id
+                WHERE agents.id = line.agent_id GROUP BY agents.id
+            )]) AS next(queue_id)
         ) END AS blocked
     FROM json_to_recordset(%(accounts)s) AS a(id text, event int, scheduled int),
     LATERAL (
@@ -51,13 +61,27 @@ _COUNT = """
         FROM runs WHERE account_id = a.id AND status = 'running'
     ) free
 """
+# Only admission sets a later time, and it sets it anew at each look.
+_FORGET_TIMERS = "DELETE FROM ready WHERE queue_id = ANY(%(ids)s) AND ready_at > clock_timestamp()"
+_POSTPONE = """
+    UPDATE ready SET ready_at = now() + make_interval(secs => %(seconds)s)
+    WHERE account_id = %(id)s AND ready_at <= now()
+"""
 
 
-async def choose(tx: Transaction, most: int) -> tuple[list[Account], list[Queue], datetime]:
+async def lock_accounts(tx: Transaction, most: int, only: str | None) -> Sequence[Row]:
+    """Those with a ready queue that no other runner has, least recently served first."""
+    return await tx.rows(_LOCK, most=most, only=only)
+
+
+async def postpone(tx: Transaction, account_id: str) -> None:
+    await tx.execute(_POSTPONE, id=account_id, seconds=tx.settings.lease_seconds)
+
+
+async def choose(
+    tx: Transaction, rows: Sequence[Row], most: int
+) -> tuple[list[Account], list[Queue], datetime]:
     """The locked accounts, the queues to look at in their turn, and the time of the count."""
-    rows = await tx.rows(_LOCK, most=most)
-    if not rows:
-        return [], [], tx.now
     accounts = {row.id: Account(row.id, tx.limits.of(row.limits), row.timezone) for row in rows}
     ready = _in_turn(
         [[(row.id, each) for each in dict.fromkeys(row.queue_ids)] for row in rows], most
@@ -77,6 +101,8 @@ async def choose(tx: Transaction, most: int) -> tuple[list[Account], list[Queue]
         accounts[count.id].free = {"event": count.event, "scheduled": count.scheduled}
     lines = [[(count.id, each) for each in count.blocked] for count in counts if count.blocked]
     blocked = _in_turn(lines, most)
+    if blocked:
+        await tx.execute(_FORGET_TIMERS, ids=[each for _, each in blocked])
     if len(blocked) == most:
         for line in lines:
             accounts[line[0][0]].needs_another_look = True

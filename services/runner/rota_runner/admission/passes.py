@@ -1,10 +1,12 @@
 """One admission pass. It serves events, local finishes, timers and the sweep alike."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from rota import queues, runs
-from rota.db import Transaction
-from rota_runner.admission.choosing import choose
+from rota.db import Row, Transaction
+from rota.db.database import PASSING
+from rota_runner.admission.choosing import choose, lock_accounts
 from rota_runner.admission.deciding import decide
 from rota_runner.admission.recording import Recorder
 from rota_runner.admission.surveying import survey
@@ -27,11 +29,31 @@ class Admitted(NamedTuple):
     next_in: float | None = None  # Seconds until a queue is ready, if none was looked at.
 
 
-async def admit(tx: Transaction, room: int) -> Admitted:
+class AccountAtFault(Exception):
+    """A pass failed on something in one of these accounts."""
+
+    def __init__(self, account_ids: list[str]) -> None:
+        super().__init__()
+        self.account_ids = account_ids
+
+
+async def admit(tx: Transaction, room: int, only: str | None = None) -> Admitted:
     """Start at most `room` runs. They are the caller's to perform once it has committed."""
-    accounts, chosen, now = await choose(tx, min(room, _MOST_QUEUES))
-    if not chosen:
+    locked = await lock_accounts(tx, min(room, _MOST_QUEUES), only)
+    if not locked:
         return Admitted([], 0, await tx.value(_EARLIEST))
+    try:
+        admitted = await _serve(tx, locked, room)
+        await tx.flush()
+    except PASSING:
+        raise
+    except Exception as error:
+        raise AccountAtFault([row.id for row in locked]) from error
+    return admitted
+
+
+async def _serve(tx: Transaction, locked: Sequence[Row], room: int) -> Admitted:
+    accounts, chosen, now = await choose(tx, locked, min(room, _MOST_QUEUES))
     await survey(tx, accounts, chosen, now)
     recorder = Recorder(tx, now)
     for queue in chosen:

@@ -66,7 +66,7 @@ class Recorder:
     def _mind_freed_slot(self, candidate: Candidate, queue: Queue) -> None:
         """A pass reads only the first few blocked runs. If one steps aside, the next is due."""
         was = candidate.stored.reason if candidate.stored else None
-        if was == "agent_busy" or (was == "account_busy" and not candidate.starts):
+        if was in ("account_busy", "agent_busy") and not candidate.starts:
             queue.account.needs_another_look |= was != candidate.reason
 
     def _advance(self, queue: Queue, held: int, starts_event_run: bool) -> None:
