@@ -40,5 +40,5 @@ def _is_about_another(details: str, headers: Headers, authors: list[Address]) ->
     if not checked or all(sender_matches(each.address, [checked[1]]) for each in authors):
         return False
     # A group that rewrites From leaves no trace there of the domain that was checked.
-    written = re.findall(r"@\s*+[\w.-]+", ",".join(headers.all("from")).lower())
-    return any(sender_matches("".join(each.split()), [checked[1]]) for each in written)
+    written = re.findall(r"@\s*+([\w.-]+)", ",".join(headers.all("from")).lower())
+    return any(f".{domain}".endswith(f".{checked[1]}") for domain in written)
