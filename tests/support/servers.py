@@ -59,24 +59,23 @@ def new_database(server_url, template="template0"):
         server.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
-@pytest.fixture(scope="session")
-def postgres_server_url(pytestconfig):
-    if pytestconfig.getoption("containers"):
-        with postgres_container() as url:
+def _session_server(config, kind, container):
+    if config.getoption("containers"):
+        with container() as url:
             yield url
     else:
-        with embedded(Postgres) as server:
+        with embedded(kind) as server:
             yield server.url
+
+
+@pytest.fixture(scope="session")
+def postgres_server_url(pytestconfig):
+    yield from _session_server(pytestconfig, Postgres, postgres_container)
 
 
 @pytest.fixture(scope="session")
 def nats_server_url(pytestconfig):
-    if pytestconfig.getoption("containers"):
-        with nats_container() as url:
-            yield url
-    else:
-        with embedded(Nats) as server:
-            yield server.url
+    yield from _session_server(pytestconfig, Nats, nats_container)
 
 
 @pytest.fixture(scope="session")

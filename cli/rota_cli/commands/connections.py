@@ -56,7 +56,10 @@ def create(
 
 @app.command()
 def edit(name: ConnectionName, set_: Set = None, as_json: AsJson = False) -> None:
-    """Change a connection, as in --set password@=FILE"""
+    """Change a connection, as in --set password@=FILE
+
+    Its headers are one secret, so to change one of them, give them all.
+    """
     named.edit("connection", name, {}, set_, as_json)
 
 
