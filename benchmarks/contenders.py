@@ -58,7 +58,7 @@ def process(command, **variables):
         child.wait()
 
 
-def _listens(port):
+def listens(port):
     with socket.socket() as probe:
         return probe.connect_ex((HOST, port)) == 0
 
@@ -90,7 +90,7 @@ class Peer:
             if workers:
                 poll = self.polls[prompt]
                 held.enter_context(process(self._command("worker", poll), **variables))
-            eventually(lambda: _listens(port), f"{self.name} to listen")
+            eventually(lambda: listens(port), f"{self.name} to listen")
             yield Running(url, port, [f"/hooks/{lane}" for lane in range(LANES)])
 
     @contextmanager
@@ -203,7 +203,7 @@ class Rota:
                 held.enter_context(process(command, **variables, **own))
             for port in admin_ports:
                 ready = f"http://{HOST}:{port}/readyz"
-                eventually(lambda: _listens(port) and httpx.get(ready).is_success)  # noqa: B023
+                eventually(lambda: listens(port) and httpx.get(ready).is_success)  # noqa: B023
             yield Running(url, ports["ingress"], paths, nats.url)
 
     def is_drained(self, running):
