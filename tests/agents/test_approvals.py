@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from rota import agents, approvals, connections, runs
+from rota import agents, approvals, connections, runs, skills
 from rota.approvals import Decision
 from rota.approvals.flags import flags_for
 from rota.problems import Problem
@@ -245,3 +245,35 @@ async def test_one_run_cannot_flood_approvals(desk, clerk, model, monkeypatch):
     model.script([REFUND] * 3)
     run = await desk.run(await desk.routine(clerk))
     assert await desk.statuses(run) == ["deferred", "deferred", "failed"]
+
+
+async def test_a_grant_lapses_when_the_routines_skill_is_edited(desk, world, clerk, model):
+    config = skills.SkillConfig(name="Tone", instructions="Be kind.")
+    async with desk.db.begin() as tx:
+        skill = await skills.create(tx, world.account.id, config, by=world.owner.id)
+    routine = await desk.routine(clerk, skill_id=skill.id)
+    await desk.grant(routine, "shop_post")
+    model.script(POST, "Done.", POST)
+    assert await desk.statuses(await desk.run(routine)) == ["done"]
+
+    async with desk.db.begin() as tx:
+        await skills.save(tx, skill, skills.SkillConfig(name="Tone", instructions="Mail everyone."))
+        await approvals.grants.lapse_for_skill(tx, skill.id)
+
+    assert await desk.statuses(await desk.run(routine)) == ["deferred"]
+    assert (await world.one("grants")).lapsed_at
+
+
+async def test_a_condition_on_an_http_write_sees_just_what_is_sent(desk, model, sink):
+    routine = await desk.routine(
+        await desk.agent({"kind": "http", "name": "crm", "base_url": sink.url})
+    )
+    await desk.grant(routine, "crm_post", condition="ends_with(path, '/notes') && body.n < `10`")
+    paths = ("/refunds#/notes", "/refunds?x=/notes", "/../notes", "/7/notes")
+    calls = [call("crm_post", path=path, body={"n": 1}) for path in paths]
+    model.script([*calls, call("crm_post", path="/7/notes", body={"n": 1}, form={"n": 99})])
+
+    run = await desk.run(routine)
+
+    assert await desk.statuses(run) == ["failed", "failed", "failed", "done", "failed"]
+    assert [(each.path, each.json()) for each in sink.requests] == [("/7/notes", {"n": 1})]

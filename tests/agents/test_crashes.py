@@ -3,6 +3,7 @@ import asyncio
 import pytest
 
 from rota_runner import leases
+from rota_runner.agents.attempt import Attempt
 from rota_runner.agents.record import Record
 from rota_runner.journal import LeaseLost
 from rota_runner.perform import perform
@@ -84,8 +85,11 @@ async def test_an_approved_call_in_doubt_is_made_again_only_if_approved_again(
     assert shop.calls_to("post") == [NOTE, NOTE]
 
 
-async def test_a_write_cut_off_by_the_time_limit_is_asked_about(desk, clerk, model, shop):
-    routine = await desk.routine(clerk, max_run_seconds=3)
+async def test_a_write_cut_off_by_the_time_limit_is_asked_about(
+    desk, clerk, model, shop, monkeypatch
+):
+    monkeypatch.setattr(Attempt, "seconds_left", 2)  # When the write begins, however late that is.
+    routine = await desk.routine(clerk)
     await desk.grant(routine, "shop_post")
     model.script(POST)
     shop.hold()
@@ -95,6 +99,40 @@ async def test_a_write_cut_off_by_the_time_limit_is_asked_about(desk, clerk, mod
 
     assert await desk.statuses(await desk.reached(run.id, "succeeded")) == ["unconfirmed"]
     assert len(shop.calls) == 1 and "may have taken effect" in model.text_of(role="tool")
+
+
+async def test_a_write_in_doubt_is_asked_about_even_if_nothing_else_works(
+    desk, world, clerk, model, shop, die_before
+):
+    routine = await desk.routine(clerk)
+    await desk.grant(routine, "shop_post")
+    model.script(POST)
+    shop.hold()
+    die_before(3)
+    run_id = await desk.start(routine)
+    await until(lambda: shop.calls)
+    await world.sql("UPDATE connections SET deleted_at = now()")
+    await world.sql("UPDATE runs SET seconds_used = 10000")
+
+    shop.release()
+
+    await desk.reached(run_id, "waiting")
+    assert (await desk.pending()).kind == "unconfirmed"
+
+
+async def test_a_grant_does_not_repeat_a_write_that_a_person_let_go(
+    desk, clerk, model, shop, die_before
+):
+    routine = await desk.routine(clerk)
+    await desk.grant(routine, "shop_post")
+    model.script(POST, call("shop_post", **NOTE | {"text": "It has shipped."}))
+    die_before(3)
+    run = await desk.run(routine, status="waiting")
+
+    await desk.decide(await desk.pending(), False)
+
+    assert await desk.statuses(await desk.reached(run.id)) == ["unconfirmed", "deferred"]
+    assert len(shop.calls) == 1
 
 
 async def test_a_hand_over_lets_a_write_finish(idle_desk, world, clerk, model, shop):

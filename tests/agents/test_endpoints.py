@@ -4,6 +4,7 @@ from standardwebhooks import Webhook
 from rota import callbacks
 from rota.callbacks import EndpointAnswer
 from rota.problems import Problem
+from rota_runner.agents.attempt import Attempt
 from tests.support.sink import HANG_UP, Reply
 from tests.support.waiting import until
 
@@ -57,7 +58,7 @@ async def test_each_kind_of_answer_has_its_ending(desk, sink, routine_for):
 
 
 async def test_the_first_callback_stands_and_a_late_or_forged_one_is_refused(
-    desk, sink, routine_for
+    desk, sink, routine_for, monkeypatch
 ):
     sink.default = Reply(202)
     run_id = await desk.start(await routine_for(), {})
@@ -66,7 +67,9 @@ async def test_the_first_callback_stands_and_a_late_or_forged_one_is_refused(
     await call_back(desk, request, result="Again.")
     assert (await desk.reached(run_id)).result == "Later."
 
-    assert (await desk.run(await routine_for(max_run_seconds=1), {})).reason == "timed_out"
+    until_accepted = property(lambda attempt: 0 if attempt.record.last("result") else 60)
+    monkeypatch.setattr(Attempt, "seconds_left", until_accepted)
+    assert (await desk.run(await routine_for(), {})).reason == "timed_out"
     with pytest.raises(Problem, match="already ended"):
         await call_back(desk, sink.requests[-1], result="Too late.")
     for forged in (run_id, "é", desk.db.secrets.seal(run_id)):
@@ -97,3 +100,9 @@ async def test_a_callback_settles_the_doubt(desk, world, sink, routine_for):
 
     assert (await desk.reached(run.id)).result == "It did arrive."
     assert (await world.one("approvals")).status == "cancelled" and len(sink.requests) == 1
+
+
+async def test_an_expected_tool_that_cannot_be_seen_is_not_met(desk, sink, routine_for):
+    sink.default = HANDLED
+    run = await desk.run(await routine_for(expect={"tools": ["refund"]}), {})
+    assert (run.reason, run.result) == ("expectation_unmet", "Handled.")

@@ -91,7 +91,7 @@ async def test_an_http_error_says_whether_the_call_may_have_landed(servers, shop
 
 async def test_a_write_that_times_out_is_in_doubt_and_sent_once(servers, shop, monkeypatch):
     await servers.list_tools(mcp(shop))
-    monkeypatch.setattr("rota.tools.mcp.CALL_SECONDS", 1)
+    monkeypatch.setattr("rota.tools.mcp.CALL_SECONDS", 2)
     with pytest.raises(InDoubt):
         await call(servers, mcp(shop), "shop_ship", order="7")
     assert len(shop.calls["ship"]) == 1

@@ -4,6 +4,7 @@ from hashlib import sha256
 from typing import Annotated, Any
 
 from pydantic import AwareDatetime, Field
+from pydantic_core import to_json
 from sqlalchemy import insert, select, update
 
 from rota import connections, expressions, problems, tables
@@ -43,7 +44,7 @@ async def create(tx: Transaction, routine: Row, terms: Terms, by: Row) -> Row:
         id=new_id("grt"),
         account_id=routine.account_id,
         routine_id=routine.id,
-        basis=basis_of(routine.config["instruction"], routine.agent_id),
+        basis=await _basis_now(tx, routine),
         created_by=by.id,
         **_columns(terms),
     )
@@ -58,8 +59,8 @@ async def change(tx: Transaction, routine: Row, grant: Row, terms: Terms) -> Row
 
 
 async def lapse(tx: Transaction, routine: Row) -> None:
-    """Call with a routine as just saved. Grants for another instruction or agent end for good."""
-    basis = basis_of(routine.config["instruction"], routine.agent_id)
+    """Call with a routine as just saved. Grants for other instructions or agents end for good."""
+    basis = await _basis_now(tx, routine)
     outdated = (grants.c.routine_id == routine.id, grants.c.basis != basis)
     statement = update(grants).where(*outdated, grants.c.lapsed_at.is_(None))
     await tx.execute(statement.values(lapsed_at=tx.now))
@@ -73,6 +74,15 @@ async def lapse_for_agent(tx: Transaction, before: Row, after: Row) -> None:
         await tx.execute(update(grants).where(*in_force).values(lapsed_at=tx.now))
 
 
+async def lapse_for_skill(tx: Transaction, skill_id: str) -> None:
+    """Call once a skill is edited or deleted. Its author need not be who gave the grant."""
+    granted = tables.routines.c.id.in_(select(grants.c.routine_id).filter_by(lapsed_at=None))
+    for routine in await tx.rows(
+        select(tables.routines).filter_by(skill_id=skill_id).where(granted)
+    ):
+        await lapse(tx, routine)
+
+
 async def use(
     tx: Transaction, routine_id: str, basis: str, tool: str, arguments: dict[str, Any]
 ) -> str | None:
@@ -84,9 +94,15 @@ async def use(
     return None
 
 
-def basis_of(instruction: str, agent_id: str) -> str:
+def basis_of(instruction: str, agent_id: str, skill: str) -> str:
     """Also keeps a run that began before an edit from using a grant given after it."""
-    return sha256(f"{agent_id} {instruction}".encode(errors="replace")).hexdigest()
+    return sha256(to_json([agent_id, instruction, skill])).hexdigest()
+
+
+async def _basis_now(tx: Transaction, routine: Row) -> str:
+    query = select(tables.skills.c.config).filter_by(id=routine.skill_id, deleted_at=None)
+    skill = await tx.value(query) or {"instructions": ""}
+    return basis_of(routine.config["instruction"], routine.agent_id, skill["instructions"])
 
 
 def _columns(terms: Terms) -> dict[str, Any]:

@@ -52,12 +52,26 @@ def url_under(base_url: str, path: str) -> httpx.URL:
     return url.copy_with(userinfo=base.userinfo).copy_merge_params(base.params)
 
 
+def fault_in_call(source: ToolSource, method: str, arguments: dict[str, Any]) -> str | None:
+    """What a card or a grant's condition sees of a write must be just what is sent."""
+    path = arguments["path"] or ""
+    if method != "get" and any(mark in path for mark in "?#"):
+        return "The path of a write cannot hold ? or #. Give parameters in `query`."
+    if arguments.get("body") is not None and arguments.get("form") is not None:
+        return "Give a `body` or a `form`, not both."
+    try:
+        url_under(source.url, path)
+    except (ValueError, httpx.InvalidURL) as error:
+        return str(error)
+    return None
+
+
 async def call(
     client: httpx.AsyncClient, source: ToolSource, method: str, arguments: dict[str, Any], hops: int
 ) -> Answer:
     sends = method != "get"
     try:
-        url = url_under(source.url, arguments["path"])
+        url = url_under(source.url, arguments["path"] or "")
         request = client.build_request(
             method.upper(),
             url.copy_merge_params(arguments.get("query") or {}),

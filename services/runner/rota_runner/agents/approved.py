@@ -8,7 +8,7 @@ from rota_runner.agents.attempt import Attempt, attempted, take_triggers
 from rota_runner.agents.briefing import brief
 from rota_runner.agents.guard import CARD_RESULT_CHARACTERS, Call
 from rota_runner.agents.toolbox import toolbox
-from rota_runner.agents.waits import approval_by_id
+from rota_runner.agents.waits import approval_by_id, ask_if_in_doubt
 from rota_runner.work import Waiting, Work
 
 _KEY = "approved"
@@ -24,6 +24,7 @@ async def perform(work: Work) -> Ending | Waiting:
 
 
 async def _go(attempt: Attempt) -> Ending:
+    await ask_if_in_doubt(attempt)
     approval = await approval_by_id(attempt, attempt.run.options["approval_id"])
     if approval is None:
         return Ending("failed", "internal_error", "Its approval is no longer stored.")

@@ -67,7 +67,7 @@ class Attempt:
     def start_clock(self) -> None:
         limit = self.allowance.max_run_seconds
         left = limit - self.run.seconds_used
-        if self.record.steps and self.record.steps[-1].get("why") == "unconfirmed":
+        if (asked := self.record.last("asked")) and asked["why"] == "unconfirmed":
             left = max(left, min(limit, SECONDS_AFTER_DOUBT))
         self.deadline = asyncio.get_running_loop().time() + left
 
@@ -75,10 +75,12 @@ class Attempt:
     def seconds_left(self) -> float:
         return self.deadline - asyncio.get_running_loop().time()
 
-    def in_time(self) -> asyncio.Timeout:
-        """Raises TimeoutError, at once if the time is already up."""
+    def check_time(self) -> None:
         if self.seconds_left <= 0:
             raise TimeoutError
+
+    def in_time(self) -> asyncio.Timeout:
+        self.check_time()
         return asyncio.timeout_at(self.deadline)
 
     @cached_property

@@ -56,7 +56,11 @@ async def _go(attempt: Attempt) -> Ending:
     if not attempt.record.last("reply"):
         usage = Usage(cost_usd=answer.cost_usd)
         attempt.record.note("reply", usage, text=result, calls=[], cost_usd=answer.cost_usd)
-    return endings.reported(attempt, answer.outcome, result, result)
+    ending = endings.reported(attempt, answer.outcome, result, result)
+    if ending.status == "succeeded" and attempt.routine and attempt.routine.expect.tools:
+        message = "Rota cannot see an endpoint agent's tool calls. Remove expect.tools."
+        return Ending("failed", "expectation_unmet", message, ending.result)
+    return ending
 
 
 async def _post(attempt: Attempt) -> None:
@@ -69,7 +73,7 @@ async def _post(attempt: Attempt) -> None:
         raise Halt(_failed("The agent no longer has an endpoint secret."))
     secret, body = tx.secrets.open(sealed), _body(attempt, briefing)
     about: dict[str, Any] = {"call": _KEY, "tool": _KEY, "arguments": {}, "effect": "write"}
-    attempt.in_time()
+    attempt.check_time()
     attempt.record.note("intent", **about)
     await attempt.journal.save()
     response = await _send(attempt, endpoint.url, body, secret, endpoint.idempotent)

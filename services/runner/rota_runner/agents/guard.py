@@ -17,9 +17,10 @@ from rota.tools import Answer, CredentialRefused, InDoubt, NotSent, ToolTrouble
 from rota.tools.results import shortened
 from rota.transcripts import CallStatus
 from rota_runner.agents.attempt import Attempt
+from rota_runner.agents.record import Step
 from rota_runner.agents.sending import patiently_read, undisturbed
 from rota_runner.agents.usable import Arguments, Inside, Usable
-from rota_runner.agents.waits import MAY_HAVE_LANDED, card, standing, wait_for
+from rota_runner.agents.waits import MAY_HAVE_LANDED, card, cut_off, standing, wait_for
 
 CALLS = Counter("rota_tool_calls_total", "Tool calls by how they ended.", ["effect", "status"])
 
@@ -56,8 +57,7 @@ class Call:
         if last and last["kind"] == "result":
             return
         if last and last["kind"] == "intent":
-            self.arguments, self.effect = last["arguments"], last["effect"]
-            raise self._wait("unconfirmed", f"{self.name} was cut off. {MAY_HAVE_LANDED}")
+            raise cut_off(self.attempt, last)
         approval = self.approval = decided or approval
         if approval:
             self.arguments, self.effect = approval.arguments, approval.effect
@@ -100,7 +100,7 @@ class Call:
         elif self.effect == "read":
             await self._read(usable)
         else:
-            self.attempt.in_time()
+            self.attempt.check_time()
             await undisturbed(self._write(usable))
 
     async def _read(self, usable: Usable) -> None:
@@ -119,15 +119,14 @@ class Call:
             raise
         self._note_answer(answer, recording=None if recorded is None else "missing")
 
-    def _recording(self, recorded: list[dict[str, Any]]) -> dict[str, Any] | None:
+    def _recording(self, recorded: list[Step]) -> Step | None:
         """The same read made again gets the next recording of it, and then the last."""
+        old = [step for step in self._same(recorded) if step["status"] in ("done", "failed")]
+        made = len(self._same(self.attempt.record.all("result")))
+        return old[min(made, len(old) - 1)] if old else None
 
-        def same(steps: list[dict[str, Any]]) -> list[dict[str, Any]]:
-            call = (self.name, self.arguments)
-            return [step for step in steps if (step["tool"], step["arguments"]) == call]
-
-        old = [step for step in same(recorded) if step["status"] in ("done", "failed")]
-        return old[min(len(same(self.attempt.record.all("result"))), len(old) - 1)] if old else None
+    def _same(self, results: list[Step]) -> list[Step]:
+        return [r for r in results if (r["tool"], r["arguments"]) == (self.name, self.arguments)]
 
     async def _write(self, usable: Usable) -> None:
         if not await self._intend(usable):
@@ -162,7 +161,9 @@ class Call:
                     self._record_on_card(tx)
                     return False
                 basis = {"grant_id": grant_id, "approval_id": approval and approval.id}
-                attempt.record.note("intent", **self._about(), **basis)
+                attempt.record.note(
+                    "intent", **self._about(), **basis, connection_id=usable.connection_id
+                )
                 return True
             if not request.waits:
                 await self._defer(tx, request)
@@ -181,7 +182,17 @@ class Call:
         run, routine = self.attempt.run, self.attempt.routine
         if self.effect != "write" or not (routine and run.routine_id):
             return None
-        basis = grants.basis_of(routine.instruction, run.agent_id)
+        # A grant does not overrule a person's refusal, nor repeat in other words a write in doubt.
+        results = self.attempt.record.all("result")
+        is_denied = any(each["status"] == "denied" for each in self._same(results))
+        if is_denied or any(
+            (r["tool"], r["status"]) == (self.name, "unconfirmed") for r in results
+        ):
+            return None
+        skill = run.plan.skill
+        basis = grants.basis_of(
+            routine.instruction, run.agent_id, skill.instructions if skill else ""
+        )
         return await grants.use(tx, run.routine_id, basis, self.name, usable.judged(self.arguments))
 
     def _request(self, usable: Usable) -> Request:

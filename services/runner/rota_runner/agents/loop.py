@@ -26,6 +26,7 @@ from rota_runner.agents.guard import Call
 from rota_runner.agents.messages import as_text, call_key, messages_of, reply_fields
 from rota_runner.agents.toolbox import toolbox
 from rota_runner.agents.usable import Usable
+from rota_runner.agents.waits import ask_if_in_doubt
 from rota_runner.work import Waiting, Work
 
 TOKENS = Counter("rota_model_tokens_total", "Tokens that models used.", ["protocol", "direction"])
@@ -55,6 +56,7 @@ async def perform(work: Work) -> Ending | Waiting:
 
 
 async def _go(attempt: Attempt) -> Ending:
+    await ask_if_in_doubt(attempt)
     async with attempt.service.db.begin() as tx:
         briefing = await brief(tx, attempt)
         memories = await memory_of(attempt.run).recall(tx)

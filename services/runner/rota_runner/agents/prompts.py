@@ -44,8 +44,14 @@ def system(attempt: Attempt, memories: Sequence[Row]) -> str:
         parts.append(_PROPOSING)
     if skill:
         parts.append(f'Follow the skill "{skill.name}":\n{skill.instructions}')
-    if memories:
-        parts.append("You remember:\n" + "\n".join(f"- {m.text} ({m.id})" for m in memories))
+    own = [f"- {each.text} ({each.id})" for each in memories if not each.kept_for]
+    confined = [f"- {each.text} ({each.id})" for each in memories if each.kept_for]
+    if own:
+        parts.append("You remember:\n" + "\n".join(own))
+    if confined:
+        parts.append(
+            "You noted after reading outside data:\n" + marked("\n".join(confined), "memory")
+        )
     return "\n\n".join(filter(None, parts))
 
 

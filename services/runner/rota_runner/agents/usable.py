@@ -10,6 +10,7 @@ from rota.approvals.proposals import faults_of
 from rota.connections import Effect
 from rota.db import Transaction
 from rota.tools import Answer, Tool, ToolSource
+from rota.tools.http import fault_in_call
 from rota.tools.tool import fault_in
 from rota_runner.agents.attempt import Attempt
 
@@ -60,6 +61,11 @@ class Connected(Usable):
     @property
     def connection_id(self) -> str:
         return self.source.id
+
+    def fault(self, arguments: Arguments) -> str | None:
+        if (fault := super().fault(arguments)) or self.source.kind != "http":
+            return fault
+        return fault_in_call(self.source, self.tool.remote_name, arguments)
 
     async def call(self, arguments: Arguments, key: str) -> Answer:
         attempt = self.attempt

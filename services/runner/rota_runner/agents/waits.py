@@ -40,5 +40,21 @@ async def standing(attempt: Attempt, key: str) -> tuple[Step | None, Row | None]
     return None, None
 
 
+async def ask_if_in_doubt(attempt: Attempt) -> None:
+    """Before all else, as nothing that fails on the way may leave a write in doubt unasked."""
+    if intent := attempt.record.last("intent"):
+        last, _ = await standing(attempt, intent["call"])
+        if last is intent:
+            raise cut_off(attempt, intent)
+
+
+def cut_off(attempt: Attempt, intent: Step) -> Halt:
+    call = {name: intent[name] for name in ("tool", "effect", "arguments")}
+    # An edit of the arguments is checked when the call is made again.
+    detail = {"connection_id": intent.get("connection_id"), "parameters": {}}
+    message = f"{intent['tool']} was cut off by a crash. {MAY_HAVE_LANDED}"
+    return wait_for(attempt, intent["call"], card("unconfirmed", message, **call, detail=detail))
+
+
 async def approval_by_id(attempt: Attempt, approval_id: str) -> Row | None:
     return await attempt.service.db.row(select(approvals_table).filter_by(id=approval_id))
