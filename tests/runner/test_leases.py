@@ -57,7 +57,29 @@ async def test_a_page_that_is_stored_twice_is_charged_once(world, bench):
         journal.note("reply", b"{}", Usage(10, 1, 0.5))
         await journal.save()
 
-    assert (await world.one("runs")).cost_usd == (await world.one("spend")).cost_usd == 0.5
+    for table in ("runs", "spend", "monthly_spend"):
+        assert (await world.one(table)).cost_usd == 0.5
+
+
+async def test_a_budget_counts_every_routines_cost_in_this_month_alone(world, bench):
+    await world.limit(monthly_budget_usd=1)
+    first, second = await world.routine(), await world.routine()
+    for routine in (first, second):
+        await world.offer(routine)
+    for claim in await bench.admit():
+        journal = journal_of(world, claim)
+        journal.note("reply", b"{}", Usage(10, 1, 0.5))
+        await journal.save()
+    late = await world.routine()
+    await world.offer(late)
+
+    assert await bench.admit() == []
+    assert await bench.outcomes(late) == [("out_of_budget", "account_budget")]
+
+    await world.sql("UPDATE monthly_spend SET month = month - interval '1 month'")
+    await world.offer(late)
+
+    assert len(await bench.admit()) == 1
 
 
 async def test_what_a_rolled_back_block_noted_is_forgotten(world, bench):

@@ -37,6 +37,9 @@ _KEYED = (
     "SET LOCAL enable_bitmapscan = off; SET LOCAL enable_hashjoin = off; "
     "SET LOCAL enable_mergejoin = off;"
 )
+# The rest are planned for their values. One plan for all would take every account for an average
+# one, and find a routine's runs by reading through those of its account.
+_UNKEYED = "SET LOCAL plan_cache_mode = force_custom_plan;"
 PASSING = (
     psycopg.OperationalError,
     psycopg.errors.IdleInTransactionSessionTimeout,
@@ -86,7 +89,7 @@ class Database:
 
         `keyed` is for hot steps. `lock_ms` shortens the wait for a lock.
         """
-        begin = self._begin + (_KEYED if keyed else "")
+        begin = self._begin + (_KEYED if keyed else _UNKEYED)
         if lock_ms:
             begin += f"SET LOCAL lock_timeout = {lock_ms};"
         try:

@@ -8,18 +8,28 @@ from zoneinfo import ZoneInfo
 from rota.db import Transaction, as_json
 from rota.tables import journal
 
+# Rows are locked in one order, the days' and then the months', so that runners cannot deadlock.
 _ADD_SPEND = """
+    WITH used AS MATERIALIZED (
+        SELECT r.account_id, u.day, coalesce(r.routine_id, '') AS routine_id, r.agent_id,
+               coalesce(r.model, '') AS model, sum(u.input_tokens) AS input_tokens,
+               sum(u.output_tokens) AS output_tokens, coalesce(sum(u.cost_usd), 0) AS cost_usd,
+               bool_or(u.cost_usd IS NULL) AS has_unknown_cost
+        FROM json_to_recordset(%(usages)s)
+            AS u(run_id text, day date, input_tokens bigint, output_tokens bigint, cost_usd float8)
+        JOIN runs r ON r.id = ANY(ARRAY[u.run_id])
+        GROUP BY 1, 2, 3, 4, 5
+    ), months AS (
+        INSERT INTO monthly_spend AS m (account_id, month, cost_usd)
+        SELECT account_id, date_trunc('month', day::timestamp)::date, sum(cost_usd) FROM used
+        GROUP BY 1, 2 ORDER BY 1, 2
+        ON CONFLICT (account_id, month) DO UPDATE SET cost_usd = m.cost_usd + excluded.cost_usd
+    )
     INSERT INTO spend AS s (
         account_id, day, routine_id, agent_id, model,
         input_tokens, output_tokens, cost_usd, has_unknown_cost
     )
-    SELECT r.account_id, u.day, coalesce(r.routine_id, ''), r.agent_id, coalesce(r.model, ''),
-           sum(u.input_tokens), sum(u.output_tokens), coalesce(sum(u.cost_usd), 0),
-           bool_or(u.cost_usd IS NULL)
-    FROM json_to_recordset(%(usages)s)
-        AS u(run_id text, day date, input_tokens bigint, output_tokens bigint, cost_usd float8)
-    JOIN runs r ON r.id = ANY(ARRAY[u.run_id])
-    GROUP BY 1, 2, 3, 4, 5 ORDER BY 1, 2, 3, 4, 5
+    SELECT * FROM used ORDER BY 1, 2, 3, 4, 5
     ON CONFLICT (account_id, day, routine_id, agent_id, model) DO UPDATE SET
         input_tokens = s.input_tokens + excluded.input_tokens,
         output_tokens = s.output_tokens + excluded.output_tokens,
@@ -32,11 +42,12 @@ _ZONES_OF_RUNS = """
     WHERE r.id = ANY(%(ids)s)
 """
 _ZONES = "SELECT id, timezone FROM accounts WHERE id = ANY(%(ids)s)"
-_SPENT_SINCE = """
+_SPENT_IN = """
     SELECT a.id, (
-        SELECT coalesce(sum(cost_usd), 0) FROM spend WHERE account_id = a.id AND day >= a.since
+        SELECT coalesce(sum(cost_usd), 0) FROM monthly_spend
+        WHERE account_id = a.id AND month = a.month
     ) AS spent
-    FROM json_to_recordset(%(accounts)s) AS a(id text, since date)
+    FROM json_to_recordset(%(accounts)s) AS a(id text, month date)
 """
 
 
@@ -90,8 +101,8 @@ async def read(tx: Transaction, run_id: str) -> list[Entry]:
 async def spent_this_month(tx: Transaction, account_ids: Sequence[str]) -> dict[str, float]:
     """The month is the calendar's, in the account's zone."""
     days = await _today(tx, _ZONES, account_ids)
-    accounts = [{"id": each, "since": day.replace(day=1)} for each, day in days.items()]
-    return dict(await tx.rows(_SPENT_SINCE, accounts=as_json(accounts)))
+    accounts = [{"id": each, "month": day.replace(day=1)} for each, day in days.items()]
+    return dict(await tx.rows(_SPENT_IN, accounts=as_json(accounts)))
 
 
 async def _today(tx: Transaction, zones: str, ids: Sequence[str]) -> dict[str, date]:

@@ -138,3 +138,13 @@ spend = Table(
     flag("has_unknown_cost"),
     **HOT,
 )
+
+# The same cost by month, since a budget is checked at every start and every step of a model.
+monthly_spend = Table(
+    "monthly_spend",
+    metadata,
+    key("account_id"),
+    Column("month", Date, primary_key=True),  # Its first day.
+    counter("cost_usd", Double),
+    **HOT,
+)
