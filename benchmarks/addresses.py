@@ -51,19 +51,8 @@ PAGES = [
         for noun in (*_NOUNS, "approvals", "conversations", "notices", "settings", "more")
     ),
     *(f"/{noun}/new" for noun in ("routines", "agents", "skills", "connections")),
-    *(
-        f"/{noun}s/{{{noun}}}"
-        for noun in [
-            "routine",
-            "run",
-            "trigger",
-            "agent",
-            "skill",
-            "connection",
-            "approval",
-            "conversation",
-        ]
-    ),
+    *(f"/{noun}s/{{{noun}}}" for noun in ("routine", "run", "trigger", "agent", "skill")),
+    *(f"/{noun}s/{{{noun}}}" for noun in ("connection", "approval", "conversation")),
     *(f"/routines/{{routine}}/{tab}" for tab in ("edit", "runs", "triggers", "why", "backtests")),
     *_with("/routines", "q=nothing", "state=paused"),
     *_with("/runs", "status=failed", "status=expired"),

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 import httpx
 import uvicorn
 
-from benchmarks.contenders import _listens, process
+from benchmarks.contenders import listens, process
 from rota_cli.embedded.ports import HOST, free_port
 from tests.support.waiting import eventually
 
@@ -116,7 +116,7 @@ class Scripted:
 def scripted():
     port = free_port()
     with process([sys.executable, "-m", "benchmarks.scripted", str(port)]):
-        eventually(lambda: _listens(port), "the scripted servers to listen")
+        eventually(lambda: listens(port), "the scripted servers to listen")
         yield Scripted(f"http://{HOST}:{port}")
 
 

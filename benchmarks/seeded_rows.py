@@ -170,7 +170,7 @@ COPIES = {
     # The pattern's run left none of the rest.
     "spend": [
         (
-            "(SELECT DISTINCT account, at::date AS day, routine FROM seed.runs) s",
+            "(SELECT DISTINCT at::date AS day, routine, account FROM seed.runs ORDER BY 1, 2) s",
             _ACCOUNT
             | {"day": "s.day", "routine_id": _ROUTINE, "agent_id": _AGENT, "model": "'local:large'"}
             | {"input_tokens": "2000", "output_tokens": "200", "cost_usd": "0.006"},
