@@ -92,6 +92,27 @@ async def test_an_imap_inbox_replies_through_its_smtp_server(desk, mailbox, smtp
     assert_answers(sent.message)
 
 
+@pytest.mark.parametrize(
+    ("headers", "sender"),
+    [
+        ({}, "support@example.com"),
+        ({"delivered_to": "desk@example.com"}, "desk@example.com"),
+        ({"to": "support@example.com, boss@example.com"}, None),
+    ],
+)
+async def test_an_inbox_with_no_address_replies_as_it_was_written_to(
+    desk, mailbox, smtp, headers, sender
+):
+    await desk.connect(mailbox, smtp_url=smtp.url)
+    origin = await origin_of(desk, mailbox, letter(**headers))
+    if sender:
+        await answer(desk, origin)
+        assert [sent.message["from"] for sent in smtp.mails] == [sender]
+    else:
+        with pytest.raises(NotSent, match="an address for replies"):
+            await answer(desk, origin)
+
+
 async def test_an_imap_inbox_with_no_smtp_server_says_so(desk, mailbox):
     await desk.connect(mailbox, address=ADDRESS)
     with pytest.raises(NotSent, match="smtp_url"):

@@ -112,10 +112,7 @@ class ImapInbox:
             self._false_alarms = self._false_alarms + 1 if is_instant else 0
 
     async def address(self) -> str:
-        address = self._mailbox.address or self._mailbox.username
-        if "@" not in address:
-            raise InboxError(f"Give {self._mailbox.name} an address for replies to come from.")
-        return address
+        return self._mailbox.username if "@" in self._mailbox.username else ""
 
     async def reply(self, ref: str, message: EmailMessage) -> None:
         async with await self._outgoing() as server:
@@ -126,7 +123,7 @@ class ImapInbox:
         if self._mailbox.smtp_url:
             try:
                 async with await self._outgoing():
-                    await self.address()
+                    pass
             except (NotSent, InboxError) as error:
                 raise InboxError(f"Rota can read this inbox, but not reply. {error}") from None
 

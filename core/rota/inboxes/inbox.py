@@ -54,7 +54,7 @@ class Inbox(Protocol):
         """Return once `woken` is set. An inbox that can tell of new mail sets it too."""
 
     async def address(self) -> str:
-        """What replies come from."""
+        """Its own, or nothing if it does not know it."""
 
     async def reply(self, ref: str, message: EmailMessage) -> None:
         """Send once. After InboxError or NotSent nothing went; after InDoubt it may have."""

@@ -43,6 +43,7 @@ class Mail:
             "message_id": email.message_id,
             "fingerprint": email.fingerprint,
             "from": email.sender,
+            "to": email.delivered_to,
             "subject": email.subject,
             "thread": email.references[:1] + email.references[1:][-THREAD_LENGTH:],
         }

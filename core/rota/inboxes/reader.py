@@ -33,6 +33,8 @@ class Email:
     authors: list[Address]
     reply_to: str | None
     to: list[str]
+    delivered_to: str | None
+    """The inbox's address, if the email leaves no doubt which that is."""
     subject: str
     date: str | None
     references: list[str]
@@ -70,12 +72,15 @@ def read(raw: bytes) -> Email:
     category, sign = classify(headers, authors[0].address if authors else "", subject, text)
     hops = re.match(r"\d{1,9}", headers["rota-hops"] or headers["x-rota-hops"], re.ASCII)
     ids = _message_ids(headers["message-id"]) or headers["message-id"].strip("<>").split()
+    to = [each.address for each in _addresses(headers, "to")]
+    delivered = [each.address for each in addresses(headers["delivered-to"])] or to
     return Email(
         message_id=ids[0][:MAX_LINE_CHARS] if ids else None,
         fingerprint=_fingerprint(root),
         authors=authors,
         reply_to=next((each.address for each in _addresses(headers, "reply-to")), None),
-        to=[each.address for each in _addresses(headers, "to")],
+        to=to,
+        delivered_to=delivered[0] if len(delivered) == 1 else None,
         subject=subject[:MAX_LINE_CHARS],
         date=_date(headers["date"]),
         references=_message_ids(headers["references"] or headers["in-reply-to"]),

@@ -19,8 +19,11 @@ async def reply(
     try:
         connection = await opening.stored(db, origin["connection_id"])
         async with opening.opened(db, egress, connection) as inbox:
+            own = opening.config_of(db, connection).address or await inbox.address()
+            if not (sender := own or origin.get("to")):
+                raise InboxError(f'Give "{connection.name}" an address for replies to come from.')
             message = smtp.compose(
-                sender=opening.config_of(db, connection).address or await inbox.address(),
+                sender=sender,
                 to=origin["from"],
                 subject=subject if re.match("(?i)re:", subject) else f"Re: {subject}",
                 text=body,

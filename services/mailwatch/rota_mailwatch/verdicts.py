@@ -64,7 +64,7 @@ def _offer(routine_id: str, unread: Unread, mail: Mail | None, against: Objectio
         key=mail.key,
         fingerprint=mail.email.fingerprint + this_copy,
         objection=against,
-        origin=mail.origin | ({"thread": []} if against else {}),
+        origin=mail.origin | ({"thread": [], "to": None} if against else {}),
         hops=mail.hops,
         counted=not unread.by_date,
     )
