@@ -51,7 +51,7 @@ async def ask_if_in_doubt(attempt: Attempt) -> None:
 def cut_off(attempt: Attempt, intent: Step) -> Halt:
     call = {name: intent[name] for name in ("tool", "effect", "arguments")}
     # An edit of the arguments is checked when the call is made again.
-    detail = {"connection_id": intent.get("connection_id"), "parameters": {}}
+    detail: dict[str, Any] = {"connection_id": intent.get("connection_id"), "parameters": {}}
     message = f"{intent['tool']} was cut off by a crash. {MAY_HAVE_LANDED}"
     return wait_for(attempt, intent["call"], card("unconfirmed", message, **call, detail=detail))
 
