@@ -70,6 +70,16 @@ async def test_a_grant_lapses_when_its_agent_is_told_something_else(team):
     assert [grant["in_force"] for grant in await team.creator.items("/grants")] == [False]
 
 
+async def test_a_grant_lapses_when_a_teammate_rewrites_the_routines_skill(team):
+    skill = await team.teammate.make("skill", instructions="Be brief.")
+    routine = await team.creator.routine(start=DAILY, skill_id=skill.id)
+    await team.creator.post("/grants", routine_id=routine.id, tool="post")
+
+    for change, in_force in (({"name": "Renamed"}, True), ({"instructions": "Post."}, False)):
+        await team.teammate.patch(skill.path, **change)
+        assert [grant["in_force"] for grant in await team.creator.items("/grants")] == [in_force]
+
+
 async def test_a_proposal_is_applied_once_however_many_approve_it(team, propose):
     path = await propose("create_routine", **BRIEF)
     assert (await team.admin.ask("POST", f"{path}/approve")).status_code == 403

@@ -36,7 +36,7 @@ class Grant(View):
     per_day: int | None
     expires_at: datetime | None
     lapsed_at: datetime | None
-    """When the routine's instruction, or its agent, changed."""
+    """When the routine's instruction, skill or agent changed."""
     in_force: bool
     created_by: str
     created_at: datetime

@@ -1,6 +1,7 @@
 """Skills. Any member writes one; its author and admins change it."""
 
 from rota import skills, tables
+from rota.approvals import grants
 from rota.checks import finding
 from rota.checks.caller import Caller
 from rota.checks.faults import Body, Faults
@@ -39,7 +40,9 @@ async def edit(tx: Transaction, caller: Caller, skill_id: str, body: Body) -> Sk
     about = faults.take(named.Versioned)
     named.check_version(_table, row, about.version)
     config = await _checked(tx, caller, faults, row)
-    return _view(await skills.save(tx, await named.rekey(tx, _table, row, about), config))
+    saved = await skills.save(tx, await named.rekey(tx, _table, row, about), config)
+    await grants.lapse_for_skill(tx, saved.id)
+    return _view(saved)
 
 
 async def delete(tx: Transaction, caller: Caller, skill_id: str) -> None:

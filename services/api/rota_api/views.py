@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Annotated, Any, Generic, Self, TypeVar, cast
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
-from sqlalchemy import ColumnElement, Select, exists
+from sqlalchemy import ColumnElement, Select, select
 
 from rota.db import Row, Transaction
 from rota.ids import first_id_at
@@ -98,4 +98,5 @@ def matching(query: Select[Any], **wanted: str | None) -> Select[Any]:
 
 def unpurged(routine_id: ColumnElement[str]) -> ColumnElement[bool]:
     """A purge hides a routine's history at once, though removing it takes the scheduler a while."""
-    return ~exists().where(purges.c.routine_id == routine_id)
+    # OFFSET 0 keeps it from becoming a join, for which Postgres would sort all the account's runs.
+    return ~select(purges).where(purges.c.routine_id == routine_id).offset(0).exists()
