@@ -25,6 +25,7 @@ class Chore:
 
     def __init__(self, name: str, step: Step, every: float) -> None:
         self.name = name
+        self._failures = FAILURES.labels(name)
         self._step, self._every = step, every
         self._woken = asyncio.Event()
         self._waiters: list[asyncio.Future[None]] = []
@@ -75,7 +76,7 @@ class Chore:
         timer.cancel()
 
     def _report(self, error: Exception, failures: int) -> None:
-        FAILURES.labels(self.name).inc()
+        self._failures.inc()
         if failures % 30:  # About once a minute, while the fault lasts.
             return
         if isinstance(error, Unavailable):
