@@ -19,7 +19,8 @@ MOST_CRASHES = 3
 _INTERRUPTED = Ending(
     "failed",
     "interrupted",
-    f"Its runner died {MOST_CRASHES} times on it. Check the runners' memory and logs.",
+    f"Its runner died {MOST_CRASHES} times on it. A write that its transcript shows as sent "
+    "but not answered may have taken effect. Check the runners' memory and logs.",
 )
 
 _OURS = """
