@@ -137,13 +137,14 @@ class Procrastinate(Peer):
 
 class Rota:
     name = label = "Rota"
-    stored = "SELECT count(*) FROM triggers t JOIN bodies ON trigger_id = t.id WHERE verdict = 'accepted'"
+    stored = "SELECT count(*) FROM triggers JOIN bodies ON trigger_id = id WHERE position > 0"
     finished = """
         SELECT count(*) FROM triggers t JOIN runs r ON r.id = t.run_id AND r.status = 'succeeded'
         WHERE r.id IN (SELECT run_id FROM messages) AND r.id IN (SELECT run_id FROM journal)
     """
     has_unfinished = """
-        SELECT EXISTS (SELECT FROM intakes JOIN queues USING (routine_id) WHERE taken - held < accepted)
+        SELECT EXISTS (SELECT FROM intakes JOIN queues USING (routine_id)
+                       WHERE taken - held < accepted)
             OR EXISTS (SELECT FROM runs WHERE status = 'running') OR EXISTS (SELECT FROM outbox)
     """
 

@@ -28,7 +28,7 @@ def main():
     with new_round(log) as chaos:
         deadline = time.monotonic() + 60 * options.minutes
         chaos.traffic.start(options.rate)
-        chaos.break_things(options.seed, options.faults, gap_seconds=2.5, report=print)
+        chaos.break_things(options.seed, options.faults, gap_seconds=2, report=print)
         while len(chaos.traffic.answered) < options.triggers and time.monotonic() < deadline:
             time.sleep(min(60, max(0, deadline - time.monotonic())))
             print(vitals.line(chaos.cluster, len(chaos.traffic.answered)))
@@ -37,24 +37,21 @@ def main():
     findings = audit.audit(evidence)
     for kind, what in findings[:50]:
         print(f"{kind}: {what}")
-    kinds = Counter(kind for kind, _ in findings)
-    print(
-        f"\n{len(evidence.accepted):,} triggers: {dict(Counter(t['kind'] for t in evidence.accepted))}"
-    )
-    print(
-        f"{len(evidence.runs):,} runs: {dict(Counter(r['reason'] or r['status'] for r in evidence.runs))}"
-    )
-    print(
-        f"{len(evidence.writes):,} writes; approvals: {dict(Counter(a['kind'] for a in evidence.approvals))}"
-    )
+    count("triggers", (trigger["kind"] for trigger in evidence.accepted))
+    count("runs", (run["reason"] or run["status"] for run in evidence.runs))
+    count("approvals", (approval["kind"] for approval in evidence.approvals))
     standstill = audit.longest_standstill(evidence, chaos.healed)
-    print(
-        f"{len(chaos.healed)} faults; work moved again within {standstill:.1f} s (lease {LEASE_SECONDS} s)"
-    )
-    print(
-        f"{kinds.pop('lost', 0)} lost, {kinds.pop('doubled', 0)} doubled, {kinds.total()} other findings"
-    )
+    print(f"{len(evidence.writes):,} writes and {len(chaos.healed)} faults")
+    print(f"Work moved again within {standstill:.1f} s; the lease is {LEASE_SECONDS} s")
+    kinds = Counter(kind for kind, _ in findings)
+    lost, doubled = kinds.pop("lost", 0), kinds.pop("doubled", 0)
+    print(f"{lost} lost, {doubled} doubled, {kinds.total()} other findings")
     return bool(findings)
+
+
+def count(noun, kinds):
+    counts = Counter(kinds)
+    print(f"{counts.total():,} {noun}: {dict(counts)}")
 
 
 if __name__ == "__main__":

@@ -102,6 +102,10 @@ def view(tx: Transaction, caller: Caller, row: Row) -> Routine:
     fields = {"start": {"kind": row.kind}, **row.config, "webhook_url": None, "draft": None}
     if row.kind == "webhook":
         fields["start"] = fields["start"] | {"verify": None}
+    if (watched := fields["start"].get("only_if_changed")) and not caller.oversees(row.created_by):
+        # A feed's query often holds its key.
+        shown = watched | {"url": watched["url"].partition("?")[0]}
+        fields["start"] = fields["start"] | {"only_if_changed": shown}
     # One routine that cannot be opened must not hide the list.
     with suppress(WrongKey):
         if row.verify:
