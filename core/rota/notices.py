@@ -15,6 +15,7 @@ Cause = Literal[
     "lost",  # reason: why work was lost to something that nobody chose.
     "approval",  # approval_id
     "connection",  # connection_id, message
+    "undelivered",  # connection_id, to, message
     "idle",  # routine_ids
     "set_aside",  # message: what is wrong with the stored routine.
     "sign_in",  # member_id, sealed_link

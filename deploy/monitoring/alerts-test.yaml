@@ -42,7 +42,7 @@ tests:
       - {series: rota_runs_held, values: 0x30}
       - {series: 'rota_runs_finished_total{status="failed", reason="interrupted"}', values: 0+5x30}
       - {series: rota_inbox_staleness_seconds, values: 0+60x30}
-      - {series: 'rota_deliveries_oldest_seconds{kind="mail"}', values: 2000+60x30}
+      - {series: 'rota_delivery_age_seconds{kind="mail"}', values: 2000+60x30}
       - {series: rota_outbox_age_seconds, values: 0+60x30}
       - {series: 'rota_consumer_lag{consumer="rota-runner-work-ready"}', values: 60000x30}
       - {series: rota_dead_letters, values: 1x30}

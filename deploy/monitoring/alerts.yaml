@@ -72,7 +72,7 @@ groups:
           summary: An inbox is ten minutes behind its check.
           runbook: Check the mailwatch logs and CPU, and add a replica. Mail waits in the inbox meanwhile.
       - alert: RotaNoticesLate
-        expr: max(rota_notice_request_age_seconds) > 300 or max(rota_deliveries_oldest_seconds{kind="mail"}) > 1800
+        expr: max(rota_notice_request_age_seconds) > 300 or max(rota_delivery_age_seconds{kind="mail"}) > 1800
         for: 5m
         labels: {severity: warning}
         annotations:

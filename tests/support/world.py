@@ -92,15 +92,9 @@ class World:
 
     async def run_now(self, routine, **fields):
         async with self.db.begin() as tx:
-            return triggers.start(
+            return triggers.run_now(
                 tx,
-                "manual",
-                account_id=routine.account_id,
-                routine_id=routine.id,
-                queue_id=routine.id,
-                agent_id=routine.agent_id,
-                member_id=routine.created_by,
-                conversation_id=routine.conversation_id,
+                routine,
                 **fields,
             )
 

@@ -101,15 +101,9 @@ async def record(tx: Transaction, routine: Row, offers: Sequence[Offer]) -> list
 async def _start_by_hand(tx: Transaction, routine: Row, offer: Offer) -> str:
     if await runs.unfinished(tx, [routine.id]):
         raise problems.conflict("previous_run_active", "The routine's last run is unfinished.")
-    return triggers.start(
+    return triggers.run_now(
         tx,
-        "manual",
-        account_id=routine.account_id,
-        routine_id=routine.id,
-        queue_id=routine.id,
-        agent_id=routine.agent_id,
-        member_id=routine.created_by,
-        conversation_id=routine.channel_id or routine.conversation_id,
+        routine,
         input=offer.input,
         origin=offer.origin,
         replays=offer.replays,

@@ -3,7 +3,7 @@
 from typing import Any, Literal, NamedTuple
 
 from rota import queues, runs, tracing
-from rota.db import Transaction
+from rota.db import Row, Transaction
 from rota.ids import new_id
 from rota.tables import bodies, triggers
 from rota.triggers.recording import VERDICTS, announce
@@ -69,3 +69,18 @@ def start(
     announce(tx, account_id, routine_id, trigger_id, kind, traceparent)
     tx.on_commit.append(VERDICTS.labels(kind, "accepted", "").inc)
     return Queued(trigger_id, run_id)
+
+
+def run_now(tx: Transaction, routine: Row, **fields: Any) -> Queued:
+    """A manual start in the routine's own queue. `fields` are `start`'s optional ones."""
+    return start(
+        tx,
+        "manual",
+        account_id=routine.account_id,
+        routine_id=routine.id,
+        queue_id=routine.id,
+        agent_id=routine.agent_id,
+        member_id=routine.created_by,
+        conversation_id=routine.channel_id or routine.conversation_id,
+        **fields,
+    )

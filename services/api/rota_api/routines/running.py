@@ -54,15 +54,9 @@ async def queue(
         given = Input(ledger.sample_input(start.verify.scheme if start.verify else None))
     if given is None and isinstance(start, EmailStart):
         raise conflict("no_matching_email", "No recent email in the inbox matches the routine.")
-    queued = triggers.start(
+    queued = triggers.run_now(
         tx,
-        "manual",
-        account_id=routine.account_id,
-        routine_id=routine.id,
-        queue_id=routine.id,
-        agent_id=routine.agent_id,
-        member_id=routine.created_by,
-        conversation_id=routine.channel_id or routine.conversation_id,
+        routine,
         input=given.json if given else None,
         origin=given.origin if given else None,
         dry_run=dry_run,
