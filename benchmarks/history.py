@@ -79,7 +79,7 @@ def reading(urls, stems, rounds):
         wait_for_pruning(held.enter_context(measuring.running_of(stacks[0])))
         each = zip(stacks, stems, strict=True)
         readers = [pages.Reader(stack, stem) for stack, own in each for stem in own]
-        table = pages.table_of(readers, [*LISTS, *PAGES], 2 * rounds + 1)
+        table = pages.table_of(readers, [*LISTS, *PAGES], 4 * rounds + 1)
     print("\nOne small account when the database is near-empty and full, and a large one in it.")
     pages.show("Lists and pages, ms", ("near-empty", "full", "large"), table)
     ratios = {address: full / empty for address, (empty, full, _) in table.items()}

@@ -6,6 +6,8 @@ import subprocess
 import time
 from contextlib import ExitStack, closing
 from datetime import UTC, datetime, timedelta
+from itertools import product
+from operator import methodcaller
 
 from benchmarks import measuring, seeding
 from benchmarks.addresses import COMMANDS, LISTS, PAGES
@@ -92,12 +94,12 @@ def medians(readers, measure, rounds):
 
 
 def table_of(readers, addresses, rounds):
-    table = {}
-    for address in addresses:
-        for reader in readers:
-            reader.milliseconds(address)  # A page's first reading compiles its template.
-        table[address] = medians(readers, lambda each: each.milliseconds(address), rounds)  # noqa: B023
-    return table
+    for address, reader in product(addresses, readers):
+        reader.milliseconds(address)  # A page's first reading compiles its template.
+    return {
+        address: medians(readers, methodcaller("milliseconds", address), rounds)
+        for address in addresses
+    }
 
 
 def show(title, headings, table):
@@ -133,11 +135,9 @@ def main(arguments=None):
             show_slowest(table)
         commands = {
             f"rota {command}": medians(
-                readers,
-                lambda each: each.command_milliseconds(command),  # noqa: B023
-                options.command_rounds,
+                readers, methodcaller("command_milliseconds", command), options.command_rounds
             )
-            for command in (COMMANDS if options.command_rounds else ())
+            for command in COMMANDS
         }
         show("Commands, ms", ("small", "large"), commands)
 

@@ -10,6 +10,7 @@ _OF_WEBHOOK = f"WHERE routine_id IN (SELECT id FROM routines {_OWN} AND kind = '
 PATTERNS = {
     "accounts": "WHERE id = {account}",
     **dict.fromkeys(["members", "agents", "routines", "conversations", "runs", "triggers"], _OWN),
+    "slots": _OWN,
     **dict.fromkeys(["intakes", "queues"], _OF_WEBHOOK),
     "routine_changes": f"{_OF_WEBHOOK} AND state = 'active'",
     "due_times": _OF_ROUTINES,
@@ -164,6 +165,7 @@ COPIES = {
         ("seed.routines s, pattern.intakes p", {"routine_id": _ROUTINE, "accepted": "s.runs"})
     ],
     "queues": [("seed.routines s, pattern.queues p", {"routine_id": _ROUTINE, "taken": "s.runs"})],
+    "slots": [("seed.accounts s, pattern.slots p", _ACCOUNT)],
     "due_times": [
         ("seed.routines s, pattern.due_times p WHERE s.kind = 'schedule'", {"routine_id": _ROUTINE})
     ],
@@ -174,6 +176,12 @@ COPIES = {
             _ACCOUNT
             | {"day": "s.day", "routine_id": _ROUTINE, "agent_id": _AGENT, "model": "'local:large'"}
             | {"input_tokens": "2000", "output_tokens": "200", "cost_usd": "0.006"},
+        )
+    ],
+    "monthly_spend": [
+        (
+            "seed.accounts s",
+            _ACCOUNT | {"month": "date_trunc('month', now())", "cost_usd": "s.runs * 0.001"},
         )
     ],
     "notices": [
