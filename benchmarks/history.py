@@ -44,11 +44,14 @@ class AmongHistory(Rota):
 
     def count_from_now(self):
         mark = first_id_at("", datetime.now(UTC))
+        # Not a join: statistics know of none of these rows, so it would compare every pair.
         self.finished = f"""
-            SELECT count(*) FROM triggers t JOIN runs r ON r.id = t.run_id
-            WHERE t.id > 'trg{mark}' AND r.id > 'run{mark}' AND r.status = 'succeeded'
-              AND r.id IN (SELECT run_id FROM messages WHERE id > 'msg{mark}')
-              AND r.id IN (SELECT run_id FROM journal WHERE run_id > 'run{mark}')
+            SELECT count(*) FROM (
+                SELECT id FROM runs WHERE id > 'run{mark}' AND status = 'succeeded'
+                INTERSECT SELECT run_id FROM triggers WHERE id > 'trg{mark}'
+                INTERSECT SELECT run_id FROM messages WHERE id > 'msg{mark}'
+                INTERSECT SELECT run_id FROM journal WHERE run_id > 'run{mark}'
+            ) whole
         """
 
 
