@@ -204,7 +204,7 @@ class Rota:
                 held.enter_context(process(command, **variables, **own))
             for port in admin_ports:
                 ready = f"http://{HOST}:{port}/readyz"
-                eventually(lambda: listens(port) and httpx.get(ready).is_success)  # noqa: B023
+                eventually(lambda: listens(port) and httpx.get(ready, timeout=60).is_success)  # noqa: B023
             yield Running(url, ports["ingress"], paths, nats.url)
 
     def is_drained(self, running):

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from typing import Any, TypeVar
 
@@ -18,6 +18,7 @@ from pydantic import ValidationError
 from rota.bus import dead_letters, streams
 from rota.bus.publishing import Publisher
 from rota.bus.streams import BUS_ERRORS
+from rota.bus.waking import Waker
 from rota.db import Announcement, Database, Unavailable
 from rota_contracts import Event
 
@@ -29,7 +30,6 @@ E = TypeVar("E", bound=Event)
 
 # The waits between a poison event's tries.
 RETRY_SECONDS = (1.0, 2.0, 5.0)
-_FETCH_MOST = 1000
 _FETCH_SECONDS = 5
 
 
@@ -54,7 +54,7 @@ class Bus:
         self._client: Client | None = None
         self._publisher: Publisher | None = None
         self._consumers: list[tuple[str, api.ConsumerConfig]] = []
-        self._fetchers: list[Callable[[], Coroutine[Any, Any, None]]] = []
+        self._wakers: list[Waker] = []
         self._tries: dict[bytes, int] = {}
         self._complaint = ""
 
@@ -81,7 +81,8 @@ class Bus:
             kind.subject(),
             stream=JStream(kind.stream.name, declare=False),
             durable=config.name,
-            pull_sub=PullSub(batch_size=256, timeout=_FETCH_SECONDS),
+            # A larger fetch can wait out its timeout for a full batch.
+            pull_sub=PullSub(batch_size=1, timeout=_FETCH_SECONDS),
             ack_policy=AckPolicy.MANUAL,
             no_reply=True,
             decoder=_undecoded,
@@ -94,7 +95,7 @@ class Bus:
     def wake_on(self, kind: type[Event], attend: Callable[[], Awaitable[object]]) -> None:
         """For the busiest events: call `attend` once for all that have come, unread."""
         config = self._consumer(kind, api.AckPolicy.ALL, max_ack_pending=-1)
-        self._fetchers.append(lambda: self._fetch(kind.stream.name, str(config.name), attend))
+        self._wakers.append(Waker(kind.stream.name, str(config.name), attend))
 
     async def publish(self, announcements: Sequence[Announcement], is_owed: bool = True) -> bool:
         """Whether the bus has stored them all. Services announce in a transaction instead."""
@@ -125,9 +126,10 @@ class Bus:
         await self._until_it_works(self._connect)
         await self._until_it_works(self._mend)
         await self._until_it_works(self._broker.start)
-        async with asyncio.TaskGroup() as fetchers:
-            for fetch in self._fetchers:
-                fetchers.create_task(fetch())
+        assert self._client
+        async with asyncio.TaskGroup() as wakers:
+            for waker in self._wakers:
+                wakers.create_task(waker.run(self._client))
             while True:
                 await asyncio.sleep(self._settings.heartbeat_seconds)
                 await self._until_it_works(self._mend)
@@ -176,20 +178,6 @@ class Bus:
             self._complaint = str(error) or "no answer"
             where = streams.hosts(self._settings)
             log.warning("NATS at %s is unavailable: %s", where, self._complaint)
-
-    async def _fetch(self, stream: str, name: str, attend: Callable[[], Awaitable[object]]) -> None:
-        assert self._client
-        consumer = await self._client.jetstream().pull_subscribe_bind(name, stream)
-        while True:
-            try:
-                messages = await consumer.fetch(_FETCH_MOST, timeout=_FETCH_SECONDS)
-                if messages:
-                    await attend()
-                    await messages[-1].ack()
-            except TimeoutError:
-                continue
-            except BUS_ERRORS:
-                await asyncio.sleep(0.5)
 
     async def _handle(
         self, consumer: str, kind: type[E], handler: Callable[[E], Awaitable[object]], message: Msg

@@ -1,6 +1,6 @@
 """The event log, what is still to be published or handled, and which services were up."""
 
-from sqlalchemy import Column, Index, LargeBinary, Table, Text
+from sqlalchemy import Column, Index, LargeBinary, Table, Text, text
 from sqlalchemy.dialects.postgresql import ARRAY
 
 from rota.tables.columns import HOT, PASSING, Id, flag, key, metadata, required, stamp
@@ -14,6 +14,14 @@ events = Table(
     required("body", LargeBinary),  # The CloudEvent, as published.
     Column("traceparent", Text),
     Index(None, "account_id", "id"),
+    # So that a search for a rare type need not read through the two that every run makes.
+    Index(
+        "events_of_rare_types",
+        "account_id",
+        "type",
+        "id",
+        postgresql_where=text("type NOT IN ('rota.run.started.v1', 'rota.run.finished.v1')"),
+    ),
 )
 
 # One row for each transaction whose events the bus has not acknowledged.

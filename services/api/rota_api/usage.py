@@ -13,19 +13,27 @@ from rota_api.views import Paging, View
 
 _USUAL_DAYS = 30
 _TODAY = "SELECT (now() AT TIME ZONE timezone)::date FROM accounts WHERE id = %(id)s"
-_SUMS = """
-    SELECT sums.*, coalesce(r.name, a.name) AS name FROM (
-        SELECT day, routine_id, agent_id, model,
-               coalesce(sum(input_tokens), 0)::bigint AS input_tokens,
-               coalesce(sum(output_tokens), 0)::bigint AS output_tokens,
-               coalesce(sum(cost_usd), 0) AS cost_usd,
-               coalesce(bool_or(has_unknown_cost), false) AS has_unknown_cost
-        FROM spend
+_FIGURES = """
+    coalesce(sum(input_tokens), 0)::bigint AS input_tokens,
+    coalesce(sum(output_tokens), 0)::bigint AS output_tokens,
+    coalesce(sum(cost_usd), 0) AS cost_usd,
+    coalesce(bool_or(has_unknown_cost), false) AS has_unknown_cost
+"""
+# In two steps, so that each of a busy account's rows is added to two sums and not to five.
+_SUMS = f"""
+    WITH coarse AS (
+        SELECT day, routine_id, agent_id, model, {_FIGURES} FROM spend
         WHERE account_id = %(account_id)s AND day BETWEEN %(since)s AND %(until)s
           AND (%(routine_id)s::text IS NULL OR routine_id = %(routine_id)s)
           AND (%(agent_id)s::text IS NULL OR agent_id = %(agent_id)s)
-        GROUP BY GROUPING SETS (day, routine_id, agent_id, model, ())
-    ) sums
+        GROUP BY GROUPING SETS (day, (routine_id, agent_id, model))
+    ), sums AS (
+        SELECT * FROM coarse WHERE day IS NOT NULL
+        UNION ALL
+        SELECT NULL, routine_id, agent_id, model, {_FIGURES} FROM coarse WHERE day IS NULL
+        GROUP BY GROUPING SETS (routine_id, agent_id, model, ())
+    )
+    SELECT sums.*, coalesce(r.name, a.name) AS name FROM sums
     LEFT JOIN routines r ON r.id = sums.routine_id LEFT JOIN agents a ON a.id = sums.agent_id
     ORDER BY day DESC, cost_usd DESC, input_tokens DESC, name, model
 """

@@ -45,8 +45,9 @@ async def serve(service: Service) -> None:
     checking = service.chore("expectations", then_deliver(expectations.step))
     service.chore("overdue", then_deliver(find_overdue))
     service.chore("backlog", lambda: backlog.measure(db))
-    for kind in (RunFinished, ApprovalRequested, ConnectionFailed):
-        bus.wake_on(kind, look)
-    bus.wake_on(RoutineChanged, checking.attend)
+    bus.wake_on(RunFinished, look)
+    bus.wake_on(ApprovalRequested, look)
+    bus.subscribe(ConnectionFailed, telling.attend)
+    bus.subscribe(RoutineChanged, checking.attend)
     await service.work()
     await courier.finish()

@@ -103,7 +103,7 @@ class Runner:
             return 0
         if looked_at or next_in is None or next_in > 0:
             self._fruitless = 0
-            return 0 if looked_at else next_in
+            return next_in
         # Something is ready that we may not have: its account is locked, or all runs are held.
         self._fruitless += 1
         return min(_CONTENDED_SECONDS * self._fruitless, _HELD_SECONDS)

@@ -47,6 +47,6 @@ async def serve(service: Service) -> None:
     service.bus.subscribe(RoutineChanged, routine_changed, everyone=True)
     service.bus.subscribe(ApprovalRequested, approval_requested, everyone=True)
     # And one hears what was published while none was connected.
-    service.bus.wake_on(RoutineChanged, due_times.attend)
-    service.bus.wake_on(ApprovalRequested, expiry.attend)
+    service.bus.subscribe(RoutineChanged, due_times.attend)
+    service.bus.subscribe(ApprovalRequested, expiry.attend)
     await service.work()

@@ -331,6 +331,13 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("events_key")),
     )
     op.create_index(op.f("events_by_account_id_id"), "events", ["account_id", "id"], unique=False)
+    op.create_index(
+        "events_of_rare_types",
+        "events",
+        ["account_id", "type", "id"],
+        unique=False,
+        postgresql_where=sa.text("type NOT IN ('rota.run.started.v1', 'rota.run.finished.v1')"),
+    )
     op.create_table(
         "expectation_checks",
         sa.Column("routine_id", sa.Text(collation="C"), nullable=False),

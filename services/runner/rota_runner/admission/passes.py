@@ -26,7 +26,7 @@ _TRIGGERS = """
 class Admitted(NamedTuple):
     claims: list[Claim]
     looked_at: int  # Queues.
-    next_in: float | None = None  # Seconds until a queue is ready, if none was looked at.
+    next_in: float | None  # Seconds until some queue is ready.
 
 
 class AccountAtFault(Exception):
@@ -54,7 +54,7 @@ async def admit(tx: Transaction, room: int, only: str | None = None) -> Admitted
 
 async def _serve(tx: Transaction, locked: Sequence[Row], room: int) -> Admitted:
     accounts, chosen, now = await choose(tx, locked, min(room, _MOST_QUEUES))
-    await survey(tx, accounts, chosen, now)
+    next_ready_at = await survey(tx, accounts, chosen, now)
     recorder = Recorder(tx, now)
     for queue in chosen:
         room -= decide(queue, now, has_room=room > 0)
@@ -70,4 +70,8 @@ async def _serve(tx: Transaction, locked: Sequence[Row], room: int) -> Admitted:
         await runs.finish(tx, recorder.finishes)
     for claim, trigger_ids in recorder.claims:
         claim.triggers = [triggers[each] for each in trigger_ids if each in triggers]
-    return Admitted([claim for claim, _ in recorder.claims], len(chosen))
+    times = [each for each in (next_ready_at, *(queue.ready_at for queue in chosen)) if each]
+    if recorder.finishes or any(account.needs_another_look for account in accounts):
+        times.append(now)
+    next_in = (min(times) - now).total_seconds() if times else None
+    return Admitted([claim for claim, _ in recorder.claims], len(chosen), next_in)

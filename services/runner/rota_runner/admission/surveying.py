@@ -23,6 +23,7 @@ _FOOTING = """
 _IN_LINE = "(status = 'queued' OR status = 'waiting' AND holds_queue)"
 _QUEUES = f"""
     SELECT q.id AS queue_id, running.claimed_at, running.dry_run,
+        (SELECT min(ready_at) FROM ready) AS next_ready_at,
         EXISTS (SELECT FROM runs WHERE queue_id = q.id AND {_IN_LINE} OFFSET 0) AS has_line,
         r.id AS routine_id, r.kind, r.agent_id, r.created_by AS member_id,
         coalesce(r.channel_id, r.conversation_id) AS conversation_id,
@@ -75,8 +76,8 @@ _RUNNING_BY_AGENT = """
 
 async def survey(
     tx: Transaction, accounts: list[Account], chosen: list[Queue], now: datetime
-) -> None:
-    """Fill in each queue. Statements that no queue needs are not sent."""
+) -> datetime | None:
+    """Fill in each queue, and return when some other is ready."""
     queues = {queue.id: queue for queue in chosen}
     rows = await tx.rows(_QUEUES, ids=list(queues))
     for row in rows:
@@ -96,6 +97,8 @@ async def survey(
         _line_up(queues[run.queue_id], run, loaded)
     await _read_waiting(tx, with_triggers, loaded, now)
     await _read_caps(tx, accounts, chosen, now)
+    next_ready_at: datetime | None = rows[0].next_ready_at
+    return next_ready_at
 
 
 def hourly_counts(routine: Row, now: datetime) -> tuple[int, int, int]:
