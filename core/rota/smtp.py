@@ -117,6 +117,7 @@ class Session:
         is_ascii = (sender + to).isascii()
         if not (is_ascii or client.supports_extension("smtputf8")):
             raise Refused("The mail server takes only addresses in ASCII.")
+        assert isinstance(message.policy, policy.EmailPolicy)
         content = message.as_bytes(policy=message.policy.clone(utf8=not is_ascii))
         try:
             await client.mail(sender, options=[] if is_ascii else ["SMTPUTF8"], encoding="utf-8")

@@ -16,7 +16,7 @@ from tests.support.client import Account
 from tests.support.dovecot import Mailbox, letter
 from tests.support.model import MODEL, call
 
-CAP, TICK_SECONDS, SENDERS = 3, 3, 12
+CAP, TICK_SECONDS, SENDERS = 3, 3, 24
 LIMITS = dict.fromkeys(
     ["webhook_calls_per_minute", "waiting_triggers", "event_runs_per_hour", "failures_to_pause"],
     10**9,

@@ -2,6 +2,7 @@
 
 from sqlalchemy import CheckConstraint, Column, ForeignKey, Index, Table, Text, text
 from sqlalchemy.dialects.postgresql import JSONB
+from sqlalchemy.schema import SchemaItem
 
 from rota.tables.columns import Id, Instant, counter, flag, key, metadata, required, sealed, stamp
 
@@ -67,7 +68,7 @@ revisions = Table(
 )
 
 
-def named(name: str, *columns: object) -> Table:
+def named(name: str, *columns: SchemaItem) -> Table:
     """A table of things with a name and a key that are unique in the account until deleted."""
     table = Table(
         name,
@@ -79,7 +80,7 @@ def named(name: str, *columns: object) -> Table:
         Column("key", Text),
         counter("version", start=1),
         Column("created_by", Id),
-        *columns,  # type: ignore[arg-type]
+        *columns,
         stamp(),
         stamp("updated_at"),
         Column("deleted_at", Instant),
