@@ -1,3 +1,5 @@
+import re
+
 import psycopg
 import pytest
 
@@ -74,6 +76,18 @@ def test_a_service_member_cannot_use_even_a_printed_link(stack, account, visitor
 )
 def test_signing_in_never_leads_to_another_site(wanted):
     assert own_path(wanted) == "/routines"
+
+
+def test_looking_in_another_account_never_leads_to_another_site(stack, account, visitor):
+    with stack.account() as other:
+        other.post("/v1/members", email=account.email, role="member")
+    visitor.post(visitor.ask_for_link(account.email))
+
+    for path in ("//evil.example", "/%5Cevil.example", "/%09/evil.example", "/runs/x?a=1"):
+        page = visitor.get(stack.info["api_url"] + path).text
+        [address] = re.findall('data-go="(/[^"]*(?:evil|runs/x)[^"]*)"', page)
+        assert own_path(address) == address
+    assert address == "/runs/x?a=1"
 
 
 def test_a_page_asks_for_sign_in_and_remembers_itself(visitor):

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 from pydantic import BaseModel
 from starlette.requests import Request
@@ -44,7 +44,9 @@ class Visit:
         """This page's address, with some of its query changed."""
         query = {**self.request.query_params, **changes}
         kept = urlencode({name: value for name, value in query.items() if value})
-        return f"{self.request.url.path}?{kept}".removesuffix("?")
+        # Any path gets a page, and a browser reads `//host` or `/\host` as another site.
+        path = quote(self.request.scope["path"].lstrip("/"))
+        return f"/{path}?{kept}".removesuffix("?")
 
     def filters(self, shape: type[Query], *names: str, **fixed: Any) -> Query:
         """One of the API's queries, from the named parts of this page's."""
