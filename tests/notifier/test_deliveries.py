@@ -133,6 +133,15 @@ async def test_slack_gets_messages_in_order_that_mention_nobody(desk, world, sin
     assert refused.status == "failed" and "channel_is_archived" in refused.message
 
 
+async def test_slack_is_told_of_a_result_that_is_cut_short_or_came_from_echo(desk, world, sink):
+    await desk.succeed(await posting_to(world, sink, "slack"), "Long. " * 2000, model="echo")
+
+    await desk.settle()
+
+    text = sink.requests[0].json()["text"]
+    assert "cut short" in text and "not an AI" in text
+
+
 @pytest.mark.parametrize(
     ("written", "shown"),
     [
@@ -142,6 +151,7 @@ async def test_slack_gets_messages_in_order_that_mention_nobody(desk, world, sin
         ("[x](!channel) &lt;!here&gt; `<!here>`", "[x](!channel) &lt;!here&gt; `&lt;!here&gt;`"),
         ("|a|b|\n|-|-|\n|1|2|", "*a*  |  *b*\n1  |  2"),
         ("> kim@example.org", "> kim@example.org"),
+        ("https://example.org/@kim @kim", "https://example.org/@kim @\u200bkim"),
     ],
 )
 def test_markdown_becomes_slacks_markup(written, shown):

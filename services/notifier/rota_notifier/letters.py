@@ -10,6 +10,7 @@ from rota import markdown, smtp
 from rota.db import Row
 from rota.settings import Settings
 from rota_notifier.notice import shortened
+from rota_notifier.wording import result_notes
 
 # Gmail hides what comes after 102 kB of HTML.
 MAX_RESULT_CHARACTERS = 50_000
@@ -41,7 +42,8 @@ def compose(settings: Settings, delivery: Row, secret_link: str | None) -> Email
     content, base = delivery.content, settings.public_url
     text, result, link = content["text"], "", secret_link or base + content["path"]
     if content["cause"] == "result":
-        result, text = shortened(delivery.result, MAX_RESULT_CHARACTERS), _notes(delivery)
+        result = shortened(delivery.result, MAX_RESULT_CHARACTERS)
+        text = result_notes(delivery, MAX_RESULT_CHARACTERS)
     footer = f"Sent by Rota for {delivery.account_name}. {_WHY.get(content['cause'], '')}".strip()
     items = [f"{i['title']}\n{i['text']}\n{base}{i['path']}\n" for i in content["items"]]
     parts = [result or content["title"], text, *items, f"{content['button']}: {link}"]
@@ -56,15 +58,6 @@ def compose(settings: Settings, delivery: Row, secret_link: str | None) -> Email
         hops=content["hops"] + 1,
         headers={"Rota-Notice": "1"},
     )
-
-
-def _notes(delivery: Row) -> str:
-    notes = [delivery.run_message]
-    if len(delivery.result) > MAX_RESULT_CHARACTERS:
-        notes.append("The result is cut short here. The run has all of it.")
-    if delivery.model == "echo":
-        notes.append("This came from echo, which is not an AI: it repeats what it is given.")
-    return "\n\n".join(filter(None, notes))
 
 
 @cache

@@ -41,6 +41,16 @@ def _result(request: Row) -> Notice | None:
     return notice
 
 
+def result_notes(delivery: Row, most: int) -> str:
+    """What goes under a result, of which `most` characters are shown."""
+    notes = [delivery.run_message]
+    if len(delivery.result or "") > most:
+        notes.append("The result is cut short here. The run has all of it.")
+    if delivery.model == "echo":
+        notes.append("This came from echo, which is not an AI: it repeats what it is given.")
+    return "\n\n".join(filter(None, notes))
+
+
 def _failed(request: Row) -> Notice:
     is_first = request.detail["is_first"]
     title = "is out of budget" if request.status == "out_of_budget" else "failed"

@@ -12,6 +12,7 @@ from rota.db import Row
 from rota_notifier.notice import shortened
 from rota_notifier.outcomes import Outcome
 from rota_notifier.senders.posting import Poster
+from rota_notifier.wording import result_notes
 
 # Slack cuts a message at 40,000 characters, and escaping can make five of one.
 MAX_CHARACTERS = 7000
@@ -25,7 +26,7 @@ async def send(poster: Poster, delivery: Row) -> Outcome:
     parts = [
         f"*{_escaped(delivery.content['title'])}*",
         result,
-        _escaped(delivery.run_message or ""),
+        _escaped(result_notes(delivery, MAX_CHARACTERS)),
     ]
     text = "\n\n".join(filter(None, [*parts, link]))
     quiet = {"unfurl_links": False, "unfurl_media": False, "link_names": False}
@@ -90,7 +91,8 @@ def _spans(tokens: Sequence[Token], is_bold: bool) -> Iterator[str]:
 def _escaped(text: str) -> str:
     """A mention is `<!here>` or `<@U1>`. A bare `@here` gets a zero-width space, to be sure."""
     text = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-    return re.sub(r"(?<![^\W_])@(?=\w)", "@\u200b", text)
+    # Not inside a URL, such as https://example.org/@kim, which would then lead nowhere.
+    return re.sub(r"(https?://\S+)|(?<![^\W_])@(?=\w)", lambda found: found[1] or "@\u200b", text)
 
 
 def _code(answer: bytes) -> str:
