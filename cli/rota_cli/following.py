@@ -70,7 +70,8 @@ class _Progress:
         run = api().by_id("run", self._run_id)
         status = output.with_reason(run["status"], run["reason"])
         unfinished = run["status"] in UNFINISHED
-        for entry in transcripts.read(self._run_id, self._position) if run["started_at"] else []:
+        has_steps = run["started_at"] and run["may_read"]  # A teammate sees only its status.
+        for entry in transcripts.read(self._run_id, self._position) if has_steps else []:
             self._position = entry["position"]
             for line in transcripts.in_brief(entry):
                 output.note(f"  {line}")

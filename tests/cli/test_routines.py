@@ -35,6 +35,23 @@ def test_a_sentence_with_no_time_is_not_guessed_at(rota, maya):
     assert rota("routines", "--json").json() == []
 
 
+def test_a_sentence_alone_is_enough_however_many_agents_there_are(rota, account, maya):
+    account.agent()
+
+    printed = rota("routines", "create", "Every weekday at 8am, plan my day", "--json")
+
+    assert printed.json()["agent_id"] == maya["id"] and "--agent" in printed.err
+
+
+def test_a_teammate_follows_a_run_to_its_status_alone(rota, account, maya, monkeypatch):
+    run = account.run_of(account.send(account.routine(maya)), "succeeded")
+    monkeypatch.setenv("ROTA_TOKEN", account.member().token)
+
+    printed = rota("runs", "follow", run["id"])
+
+    assert "succeeded" in printed.err and printed.out == ""
+
+
 def test_an_edit_changes_only_what_it_names(rota, maya):
     flags = ("--schedule", "0 8 * * *", "--timezone", "Europe/Oslo", "--set", "start.overlap=queue")
     rota("routines", "create", "Brief", *flags)

@@ -118,15 +118,15 @@ def _create(fields: Object) -> Object:
 
 
 def agent_id(name: str | None) -> str:
-    """The agent named, or the only one there is."""
+    """The agent named, or else the oldest that the member may use."""
     if name:
         return str(api().find("agent", name)["id"])
-    agents = api().items("/v1/agents", limit=10)
+    agents = [agent for agent in api().items("/v1/agents") if agent["may_use"]]
     if not agents:
-        raise Failure("There is no agent to do the work. Make one: rota agents create NAME")
+        raise Failure("There is no agent that you may use. An admin can: rota agents create NAME")
     if len(agents) > 1:
-        raise Failure(f"Choose an agent with --agent: {', '.join(a['name'] for a in agents)}.")
-    return str(agents[0]["id"])
+        output.note(f"Using the oldest agent, {agents[-1]['name']}. --agent chooses another.")
+    return str(agents[-1]["id"])
 
 
 def preview_of(typed: str, timezone: str | None, **more: object) -> Object:
