@@ -41,10 +41,6 @@ class Batcher(Generic[Item, Outcome]):
             self._writer = loop.create_task(self._drain())
         return future
 
-    async def drained(self) -> None:
-        while self._writer is not None:
-            await asyncio.shield(self._writer)
-
     async def _drain(self) -> None:
         try:
             while batch := self._next_batch():

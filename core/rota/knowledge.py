@@ -62,11 +62,6 @@ async def add(tx: Transaction, account_id: str, agent_id: str, name: str, text: 
     return document
 
 
-async def of_agent(tx: Transaction, agent_id: str) -> Sequence[Row]:
-    ours = documents.c.agent_id == agent_id
-    return await tx.rows(select(documents).where(ours).order_by(documents.c.id.desc()))
-
-
 async def remove(tx: Transaction, agent_id: str, document_id: str) -> None:
     named = (documents.c.agent_id == agent_id, documents.c.id == document_id)
     if not await tx.execute(delete(documents).where(*named)):

@@ -122,6 +122,20 @@ async def test_a_faulty_proposal_goes_back_to_the_model(desk, world, model):
     assert (await desk.pending()).detail["routine_id"] == theirs.id
 
 
+async def test_no_card_offers_to_run_a_routine_that_is_still_running(desk, world, model):
+    agent = await desk.agent(routine_tools=True)
+    routine = await desk.routine(agent, name="Orders")
+    queued = await world.run_now(routine)
+    held = "UPDATE runs SET status = 'waiting', holds_queue = true WHERE id = %(id)s"
+    await world.sql(held, id=queued.run_id)
+    model.script(call("run_routine", routine="Orders"))
+
+    run = await desk.chat(agent, "Run it.")
+
+    assert await desk.statuses(run) == ["failed"]
+    assert "previous run has not finished" in model.text_of(role="tool")
+
+
 async def test_after_a_dismissal_the_agent_proposes_only_when_asked(desk, world, model):
     agent = await desk.agent(routine_tools=True)
     loop = call("start_loop_routine", name="Watch", instruction="Watch it.", every_seconds=600)

@@ -6,7 +6,7 @@ from typing import Any
 
 from rota import tables
 from rota.approvals.proposals import Change
-from rota.checks import creators, finding, routines
+from rota.checks import creators, finding, hindrances, routines
 from rota.checks.caller import acting_as
 from rota.checks.faults import Faults
 from rota.db import Transaction
@@ -37,6 +37,10 @@ async def check(tx: Transaction, member_id: str, change: Change) -> RoutineConfi
         return None
     else:
         await creators.own(tx, caller, routine.id, change.action, lock=False)
+        if change.action == "run":
+            await hindrances.check_runnable(tx, caller, routine, dry_run=False)
+        elif hindrance := await hindrances.to_resuming(tx, caller, routine):
+            raise hindrance
         return None
     namesakes = finding.live(tables.routines, caller).filter_by(folded_name=folded(config.name))
     if (other := await tx.row(namesakes)) and not (routine and routine.id == other.id):

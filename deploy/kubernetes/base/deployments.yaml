@@ -1,5 +1,5 @@
 # What differs between the services. Those with no `replicas` have an autoscaler.
-# docs/deployment.md has the measurements behind the requests.
+# docs/performance.md has the measurements behind the requests.
 apiVersion: apps/v1
 kind: Deployment
 metadata:

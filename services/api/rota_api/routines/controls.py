@@ -3,13 +3,11 @@
 from sqlalchemy import select
 from sqlalchemy.dialects.postgresql import insert
 
-from rota import approvals, routines, runs, schedules, tables
-from rota.checks import creators, finding
-from rota.checks import routines as checks
+from rota import approvals, routines, runs, tables
+from rota.checks import creators, finding, hindrances
 from rota.checks.caller import Caller
-from rota.db import Row, Transaction
-from rota.problems import Problem, conflict
-from rota.schedules import ScheduleError
+from rota.db import Transaction
+from rota.problems import conflict
 from rota.tables.scheduler import purges
 from rota_api.routines.reading import Routine, read
 from rota_api.views import Asked, View
@@ -47,7 +45,7 @@ async def resume(tx: Transaction, caller: Caller, routine_id: str) -> Routine:
     """Resume a routine, or activate a draft. It starts from now."""
     routine = await creators.own(tx, caller, routine_id, "resume")
     if routine.state != "active":
-        if hindrance := await _hindrance(tx, caller, routine):
+        if hindrance := await hindrances.to_resuming(tx, caller, routine):
             raise hindrance
         await routines.activate(tx, routine)
     return await read(tx, caller, routine_id)
@@ -62,7 +60,7 @@ async def resume_all(tx: Transaction, caller: Caller) -> Resumed:
     await tx.execute(select(tables.accounts.c.id).where(this).with_for_update(key_share=True))
     answer = Resumed(resumed=[], left_paused=[])
     for routine in await tx.rows(theirs.order_by(_routines.id).with_for_update(key_share=True)):
-        if hindrance := await _hindrance(tx, caller, routine):
+        if hindrance := await hindrances.to_resuming(tx, caller, routine):
             left = Left(routine_id=routine.id, name=routine.name, message=hindrance.detail)
             answer.left_paused.append(left)
         else:
@@ -108,22 +106,3 @@ async def delete(
         await approvals.cancel(tx, routine_id=routine.id)
     if purges_it:
         await tx.execute(insert(purges).values(routine_id=routine.id).on_conflict_do_nothing())
-
-
-async def _hindrance(tx: Transaction, caller: Caller, routine: Row) -> Problem | None:
-    if routine.state == "ended":
-        ended = "A loop never restarts." if routine.kind == "loop" else "Give it a new schedule."
-        return conflict("ended", f"The routine has ended. {ended}")
-    agent = await finding.one(tx, caller, tables.agents, routine.agent_id)
-    if not agent:
-        return conflict("agent_removed", "Its agent was deleted. Give it another agent first.")
-    if why := caller.barred_from(agent):
-        return conflict("agent_removed", why)
-    if routine.channel_id and not await checks.has_channel(tx, caller, routine.channel_id):
-        return conflict("channel_removed", "Its channel was deleted. Choose another, or none.")
-    if routine.kind == "schedule" and routine.paused_reason in (None, "broken"):
-        try:
-            schedules.check(schedules.read_schedule(routine.config["start"]["schedule"]), tx.now, 1)
-        except ScheduleError as error:
-            return conflict(error.code, f"{error.message} Change its schedule first.")
-    return None

@@ -2,13 +2,13 @@
 
 from typing import Any, NamedTuple
 
-from rota import ledger, routines, runs, tables, triggers
-from rota.checks import creators, finding
+from rota import ledger, routines, triggers
+from rota.checks import creators, hindrances
 from rota.checks.caller import Caller
 from rota.checks.faults import Body, parsed
 from rota.db import Row, Transaction
 from rota.inboxes.inbox import InboxError
-from rota.problems import conflict, forbidden, invalid
+from rota.problems import conflict, invalid
 from rota.routines import EmailStart, RoutineConfig, WebhookStart
 from rota.service import Service
 from rota_api import triggers as ledger_views
@@ -38,7 +38,7 @@ async def run_now(
         given = _given(routine, body)
         if routine.kind != "email":
             return await queue(tx, caller, routine_id, given, dry_run)
-        await _check_ready(tx, caller, routine, dry_run)
+        await hindrances.check_runnable(tx, caller, routine, dry_run)
     latest = await latest_email(service, routine)
     async with service.db.begin() as tx:
         return await queue(tx, caller, routine_id, latest, dry_run)
@@ -48,7 +48,7 @@ async def queue(
     tx: Transaction, caller: Caller, routine_id: str, given: Input | None, dry_run: bool = False
 ) -> ledger_views.Trigger:
     routine = await creators.own(tx, caller, routine_id, "run")
-    await _check_ready(tx, caller, routine, dry_run)
+    await hindrances.check_runnable(tx, caller, routine, dry_run)
     start = routines.opened(tx.secrets, routine).start
     if given is None and isinstance(start, WebhookStart):
         given = Input(ledger.sample_input(start.verify.scheme if start.verify else None))
@@ -91,15 +91,3 @@ def _given(routine: Row, body: Body) -> Input | None:
         opening = ledger.given_input(None).removesuffix(b"null}")
         call = b"%s%s}" % (opening, body.written("input").encode())
     return Input(call)
-
-
-async def _check_ready(tx: Transaction, caller: Caller, routine: Row, dry_run: bool) -> None:
-    agent = await finding.one(tx, caller, tables.agents, routine.agent_id)
-    if agent and (why := caller.barred_from(agent)):
-        raise forbidden(why)
-    if agent and dry_run and agent.config.get("endpoint"):
-        raise invalid({"dry_run": "An endpoint agent makes its own calls, so it has no dry run."})
-    if routine.kind == "loop" and routine.state == "ended":
-        raise conflict("ended", "The loop has ended, and never restarts.")
-    if await runs.unfinished(tx, [routine.id]):
-        raise conflict("previous_run_active", "The routine's previous run has not finished.")
