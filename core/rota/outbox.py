@@ -69,20 +69,20 @@ class Outbox:
     def _committed(self, tx: Transaction) -> None:
         if self._bus.is_connected and self._in_flight < _MOST_IN_FLIGHT:
             self._in_flight += len(tx.announcements)
-            task = asyncio.create_task(self._send(tx.announcements, tx.outbox_id))
+            task = asyncio.create_task(self._send(tx.announcements, tx.outbox_ids))
             self._sending.add(task)
             task.add_done_callback(self._sending.discard)
 
-    async def _send(self, announcements: Sequence[Announcement], outbox_id: str | None) -> None:
+    async def _send(self, announcements: Sequence[Announcement], outbox_ids: list[str]) -> None:
         try:
-            is_stored = await self._bus.publish(announcements, is_owed=outbox_id is not None)
+            is_stored = await self._bus.publish(announcements, is_owed=bool(outbox_ids))
         finally:
             self._in_flight -= len(announcements)
-        if is_stored and outbox_id:
-            self._published.append(outbox_id)
+        if is_stored and outbox_ids:
+            self._published += outbox_ids
             # Nobody waits for this delete, so it stays out of the way of those who do.
             asyncio.get_running_loop().call_later(
-                _CLEARING_SECONDS, self._clear_if_oldest, outbox_id
+                _CLEARING_SECONDS, self._clear_if_oldest, outbox_ids[0]
             )
 
     def _clear_if_oldest(self, outbox_id: str) -> None:

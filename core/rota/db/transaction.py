@@ -47,7 +47,7 @@ class Transaction:
         self.now = now
         self.settings, self.secrets, self.limits = db.settings, db.secrets, db.limits
         self.announcements: list[Announcement] = []
-        self.outbox_id: str | None = None
+        self.outbox_ids: list[str] = []
         self.on_commit: list[Callable[[], object]] = []
         self._connection, self._driver = connection, driver
         self._writes = Writes()
@@ -104,14 +104,15 @@ class Transaction:
             )
 
     async def flush(self) -> None:
+        if self._logged:
+            self.outbox_ids.append(new_id("out"))
+            self.add(tables.outbox, id=self.outbox_ids[-1], event_ids=self._logged)
+            self._logged = []
         if self._writes:
             statement, groups = self._writes.take()
             await self._driver.execute(statement, [as_json(rows) for rows in groups])
 
     async def commit(self) -> None:
-        if self._logged:
-            self.outbox_id = new_id("out")
-            self.add(tables.outbox, id=self.outbox_id, event_ids=self._logged)
         await self.flush()
         cursor = await self._driver.execute("COMMIT", prepare=False)
         if cursor.statusmessage != "COMMIT":

@@ -24,7 +24,7 @@ events = Table(
     ),
 )
 
-# One row for each transaction whose events the bus has not acknowledged.
+# One row for each batch of events that the bus has not acknowledged.
 outbox = Table(
     "outbox",
     metadata,
