@@ -21,6 +21,7 @@ from rota.db import Database
 from rota.migrations import upgrade
 from rota_cli.embedded.nats import Nats
 from rota_cli.embedded.ports import HOST, free_port
+from rota_cli.serving import SERVICES
 from tests.support.servers import embedded, new_database
 from tests.support.stack import ROTA, clean_environment
 from tests.support.waiting import eventually
@@ -30,7 +31,6 @@ ACCOUNTS, LANES, DUE_AT_ONCE = 200, 600, 10_000
 ROOMY = dict.fromkeys(
     ["webhook_calls_per_minute", "waiting_triggers", "event_runs_per_hour", "routines"], 10**9
 )
-SERVICES = ("api", "scheduler", "ingress", "mailwatch", "runner", "notifier")
 
 
 @dataclass

@@ -11,13 +11,12 @@ from pathlib import Path
 from rota_cli.embedded.nats import Nats
 from rota_cli.embedded.ports import HOST, free_port
 from rota_cli.embedded.postgres import Postgres
+from rota_cli.serving import SERVICES
 from rota_cli.supervisor.children import Children
 from rota_cli.supervisor.services import ROTA, Replica
 from tests.support.smtp import SmtpServer
 from tests.support.stack import clean_environment
 from tests.support.waiting import eventually
-
-SERVICES = ("api", "scheduler", "ingress", "mailwatch", "runner", "notifier")
 
 
 @dataclass

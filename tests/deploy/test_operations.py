@@ -13,6 +13,7 @@ import pytest
 
 from rota_cli.embedded.binaries import postgres_bin
 from rota_cli.embedded.ports import HOST, free_port
+from rota_cli.serving import SERVICES
 from tests.support.client import Client
 from tests.support.model import MODEL, call
 from tests.support.programs import require
@@ -20,7 +21,6 @@ from tests.support.servers import new_database
 from tests.support.stack import ROTA, Stack
 from tests.support.waiting import eventually
 
-SERVICES = ("api", "scheduler", "ingress", "mailwatch", "runner", "notifier")
 ROOMY = dict.fromkeys(["webhook_calls_per_minute", "event_runs_per_hour"], 10**6)
 OLD_KEY, NEW_KEY = "the-old-secret-key", "the-new-secret-key"
 
