@@ -7,7 +7,7 @@ from pydantic import AwareDatetime, Field
 from pydantic_core import to_json
 from sqlalchemy import insert, select, update
 
-from rota import connections, expressions, problems, tables
+from rota import connections, days, expressions, problems, tables
 from rota.db import Row, Transaction
 from rota.ids import new_id
 from rota.names import Config
@@ -17,17 +17,16 @@ from rota.tools.tool import tool_name
 
 _MAKES_THE_AGENT = ("instructions", "model", "tools")
 _IN_FORCE = """
-    SELECT id, condition FROM grants
+    SELECT id, account_id, condition FROM grants
     WHERE routine_id = %(routine_id)s AND tool = %(tool)s AND basis = %(basis)s
       AND lapsed_at IS NULL AND (expires_at IS NULL OR expires_at > now())
     ORDER BY id
 """
-# Days are the account's.
 _USE = """
-    UPDATE grants g SET used = CASE WHEN used_on = today THEN used + 1 ELSE 1 END, used_on = today
-    FROM accounts a, LATERAL (SELECT (now() AT TIME ZONE a.timezone)::date AS today) t
-    WHERE g.id = %(id)s AND a.id = g.account_id AND lapsed_at IS NULL
-      AND (per_day IS NULL OR used_on IS DISTINCT FROM today OR used < per_day)
+    UPDATE grants
+    SET used = CASE WHEN used_on = %(today)s THEN used + 1 ELSE 1 END, used_on = %(today)s
+    WHERE id = %(id)s AND lapsed_at IS NULL
+      AND (per_day IS NULL OR used_on IS DISTINCT FROM %(today)s OR used < per_day)
 """
 
 
@@ -88,9 +87,10 @@ async def use(
 ) -> str | None:
     """Count a call against a grant that covers it, and return that grant's ID."""
     for grant in await tx.rows(_IN_FORCE, routine_id=routine_id, tool=tool, basis=basis):
-        covers = grant.condition is None or expressions.holds(grant.condition, arguments)
-        if covers and await tx.execute(_USE, id=grant.id):
-            return str(grant.id)
+        if grant.condition is None or expressions.holds(grant.condition, arguments):
+            today = await days.today(tx, grant.account_id)
+            if await tx.execute(_USE, id=grant.id, today=today):
+                return str(grant.id)
     return None
 
 

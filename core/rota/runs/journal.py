@@ -1,10 +1,9 @@
 """What a run has done, step by step, and what that has cost."""
 
 from collections.abc import Sequence
-from datetime import date
 from typing import NamedTuple
-from zoneinfo import ZoneInfo
 
+from rota import days
 from rota.db import Transaction, as_json
 from rota.tables import journal
 
@@ -36,12 +35,10 @@ _ADD_SPEND = """
         cost_usd = s.cost_usd + excluded.cost_usd,
         has_unknown_cost = s.has_unknown_cost OR excluded.has_unknown_cost
 """
-# Days are worked out here, since the operator's Postgres may not know every zone that we do.
 _ZONES_OF_RUNS = """
     SELECT r.id, a.timezone FROM runs r JOIN accounts a ON a.id = ANY(ARRAY[r.account_id])
     WHERE r.id = ANY(%(ids)s)
 """
-_ZONES = "SELECT id, timezone FROM accounts WHERE id = ANY(%(ids)s)"
 _SPENT_IN = """
     SELECT a.id, (
         SELECT coalesce(sum(cost_usd), 0) FROM monthly_spend
@@ -85,8 +82,9 @@ class Page(NamedTuple):
 async def store(tx: Transaction, pages: Sequence[Page]) -> None:
     """The caller has fenced each run, and adds the usage to its row."""
     if charged := [page for page in pages if page.usage != NO_USAGE]:
-        days = await _today(tx, _ZONES_OF_RUNS, [page.run_id for page in charged])
-        usages = [{"run_id": p.run_id, "day": days[p.run_id], **p.usage._asdict()} for p in charged]
+        zones = await tx.rows(_ZONES_OF_RUNS, ids=[page.run_id for page in charged])
+        day = {run_id: days.day_at(tx.now, zone) for run_id, zone in zones}
+        usages = [{"run_id": p.run_id, "day": day[p.run_id], **p.usage._asdict()} for p in charged]
         await tx.execute(_ADD_SPEND, usages=as_json(usages))
     for page in pages:
         for position, kind, data in page.entries:
@@ -100,11 +98,6 @@ async def read(tx: Transaction, run_id: str) -> list[Entry]:
 
 async def spent_this_month(tx: Transaction, account_ids: Sequence[str]) -> dict[str, float]:
     """The month is the calendar's, in the account's zone."""
-    days = await _today(tx, _ZONES, account_ids)
-    accounts = [{"id": each, "month": day.replace(day=1)} for each, day in days.items()]
+    today = await days.today_of_each(tx, account_ids)
+    accounts = [{"id": each, "month": day.replace(day=1)} for each, day in today.items()]
     return dict(await tx.rows(_SPENT_IN, accounts=as_json(accounts)))
-
-
-async def _today(tx: Transaction, zones: str, ids: Sequence[str]) -> dict[str, date]:
-    rows = await tx.rows(zones, ids=list(ids))
-    return {row.id: tx.now.astimezone(ZoneInfo(row.timezone)).date() for row in rows}

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from rota import smtp
+from rota import days, smtp
 from rota.db import Transaction
 from rota.inboxes.inbox import InboxError
 from rota.names import Config
@@ -18,11 +18,9 @@ from rota_runner.agents.usable import Arguments, BuiltIn
 
 _Body = Annotated[str, Field(pattern=r"\S", max_length=200_000, description="Plain text")]
 _Which = Annotated[int | None, Field(description="The input's number, if there are several")]
-# Days are the account's.
 _COUNT = """
     INSERT INTO emails_sent AS sent (account_id, day, count)
-    SELECT id, (now() AT TIME ZONE timezone)::date, 1 FROM accounts
-    WHERE id = %(account_id)s AND %(most)s > 0
+    SELECT %(account_id)s, %(today)s, 1 WHERE %(most)s > 0
     ON CONFLICT (account_id) DO UPDATE
     SET count = CASE WHEN sent.day = excluded.day THEN sent.count + 1 ELSE 1 END, day = excluded.day
     WHERE sent.day <> excluded.day OR sent.count < %(most)s
@@ -41,8 +39,8 @@ class _Sending(BuiltIn):
 
     async def reserve(self, tx: Transaction) -> str | None:
         run = self.attempt.run
-        most = run.limits.emails_per_day
-        if await tx.execute(_COUNT, account_id=run.account_id, most=most):
+        most, today = run.limits.emails_per_day, await days.today(tx, run.account_id)
+        if await tx.execute(_COUNT, account_id=run.account_id, today=today, most=most):
             return None
         return f"It was not sent: the account's agents may send {most} emails a day."
 
