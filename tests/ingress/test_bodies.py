@@ -57,6 +57,8 @@ def test_a_body_reads_the_same_whatever_its_charset_mark_or_line_ends(
         ("注文①", "cp932", "Shift_JIS"),
         ("注文①", "cp932", "Windows-31J"),
         ("똠방", "cp949", "EUC-KR"),
+        ("訂單€", "cp950", "Big5"),
+        ("注文", "cp932", "x-sjis"),
     ],
 )
 def test_a_charset_is_read_as_windows_writes_it(text, codec, declared):
@@ -67,6 +69,16 @@ def test_xml_may_declare_its_own_charset():
     text = '<?xml version="1.0" encoding="Shift_JIS"?><a>注文</a>'
 
     assert body_of(text.encode("shift_jis"), "text/xml") == text
+
+
+def test_xml_that_reads_as_ascii_is_not_the_utf_16_that_it_declares():
+    text = '<?xml version="1.0" encoding="UTF-16"?><a>注文</a>'
+
+    assert body_of(text.encode(), "text/xml") == text
+
+
+def test_half_an_emoji_in_utf_7_is_replaced():
+    assert body_of(b"+2AA-caf+AOk-", "text/plain; charset=utf-7") == "\ufffdcafé"
 
 
 def test_bytes_that_fit_no_declared_charset_stay_visible():

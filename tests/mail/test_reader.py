@@ -1,4 +1,5 @@
 import base64
+import encodings
 from email.message import EmailMessage
 
 import pytest
@@ -84,6 +85,8 @@ def test_a_subject_is_one_decoded_line(field, subject):
         ("naïve", "us-ascii", "utf-8"),
         ("naïve", "utf-8", "utf-8-sig"),
         ("naïve", "utf-16", "utf-16"),
+        ("naïve", "utf-8", "utf-16"),
+        ("naïve", "unicode-1-1-utf-7", "utf-7"),
         ("naïve", "rot13", "utf-8"),
         ("①注文", "Shift_JIS", "cp932"),
         ("注文", "iso-2022-jp", "iso-2022-jp"),
@@ -95,6 +98,11 @@ def test_text_is_read_in_the_charset_that_its_label_stands_for(text, label, code
     headers = f"Content-Type: text/plain; charset={label}", "Content-Transfer-Encoding: BASE64"
     body = base64.b64encode(text.encode(codec)).rstrip(b"=")
     assert read(raw(*headers, body=body)).text == text
+
+
+def test_made_up_charsets_are_not_remembered():
+    read(raw("Content-Type: text/plain; charset=made-up"))
+    assert "made_up" not in encodings._cache
 
 
 @pytest.mark.parametrize("line_end", [b"\n", b"\r\n", b"\r"])

@@ -1,13 +1,13 @@
 """An email's header fields, read leniently and in bounded time."""
 
 import binascii
-import codecs
 import re
 from collections import defaultdict
 from email.message import Message
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from rota import charsets
 from rota.text import storable
 
 MAX_HEADER_BYTES = 256 * 1024
@@ -15,20 +15,6 @@ MAX_FIELD_CHARS = 16 * 1024
 # The standard library reads parameters in quadratic time. A long file name fits in this.
 MAX_PARAMETER_CHARS = 2048
 MAX_PADDED_PIECES = 100_000
-
-# Mail programs label text with the standard that their vendor's larger charset grew out of.
-_REALLY = {
-    "ascii": "utf-8",
-    "big5": "cp950",
-    "euc_kr": "cp949",
-    "gb2312": "gb18030",
-    "gbk": "gb18030",
-    "iso2022_jp": "iso2022_jp_ext",
-    "iso8859-1": "cp1252",
-    "shift_jis": "cp932",
-}
-_LABELS = {"windows-31j": "cp932", "windows-874": "cp874", "iso-8859-8-i": "iso-8859-8"}
-_NOT_CHARSETS = {"idna", "punycode", "raw-unicode-escape", "unicode-escape", "undefined"}
 
 _FIELD = re.compile(rb"^([!-9;-~]++)[ \t]*+:(.*+(?:\n[ \t].*+)*+)", re.MULTILINE)
 _ENCODED_WORD = re.compile(r"=\?([\w.:-]+)(?:\*[\w-]*)?\?([bq])\?([^?]*)\?=", re.IGNORECASE)
@@ -44,15 +30,7 @@ class Address(NamedTuple):
 
 def decoded(data: bytes, charset: str | None) -> str:
     """Text that Postgres can hold. Bytes that the charset does not explain become U+FFFD."""
-    label = (charset or "utf-8").strip().lower().removeprefix("x-")
-    try:
-        codec = codecs.lookup(_LABELS.get(label, label)).name
-        text = data.decode(
-            "utf-8" if codec in _NOT_CHARSETS else _REALLY.get(codec, codec), "replace"
-        )
-    except (LookupError, ValueError):
-        text = data.decode("utf-8", "replace")
-    return storable(text).removeprefix("\ufeff")
+    return storable(charsets.decode(data, charset or "", "replace")).removeprefix("\ufeff")
 
 
 def from_base64(data: bytes) -> bytes:

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import zlib
 from contextlib import suppress
 from functools import lru_cache
@@ -9,10 +10,12 @@ from typing import Any
 
 from python_multipart.multipart import parse_options_header
 
+from rota import charsets
 from rota_ingress import exact_json, forms
-from rota_ingress.text import decode
 
 FORM = "application/x-www-form-urlencoded"
+# One that can be read as ASCII is not in UTF-16, whatever it says.
+_XML_CHARSET = re.compile(rb"""<\?xml[^>]{1,60}?encoding\s*=\s*["'](?!(?i:utf))([\w.-]+)""")
 
 
 def inflate(data: bytes, content_encoding: str, limit: int) -> bytes:
@@ -41,7 +44,9 @@ def read(data: bytes, content_type: str) -> Any:
     if kind == "multipart/form-data":
         with suppress(ValueError):
             return forms.multipart(data, boundary, charset)
-    text = decode(data, charset)
+    if not charset and (declared := _XML_CHARSET.match(data)):
+        charset = declared[1].decode()
+    text = charsets.decode(data, charset, "backslashreplace")
     # JSON labelled as a form is what `curl -d '{...}'` sends.
     if is_json or (kind == FORM and text.lstrip().startswith(("{", "["))):
         with suppress(ValueError):

@@ -9,6 +9,7 @@ _CREDENTIAL_HEADER = re.compile(
     r"|session|jwt|assertion|bearer|oidc|client-cert|(^|[-_])(sig|sign|hash|pass|pwd)($|[-_])"
     r"|(?<!idempotency-)(?<!event-)(?<!routing-)(?<!partition-)key($|[-_])"
 )
+_SCHEMES = ("Bearer ", "Basic ")
 _CREDENTIAL_PARAMETER = re.compile(
     r"((access|auth|api)[-_]?)?token|api[-_]?key|(client[-_]?)?secret|password|signature|sig",
     re.IGNORECASE,
@@ -17,16 +18,17 @@ _CREDENTIAL_PARAMETER = re.compile(
 
 def safe_headers(headers: dict[str, str], secrets: tuple[str, ...]) -> dict[str, str]:
     """`secrets` has the URL's token too, which proxies copy into headers such as X-Original-URI."""
-    safe = {
+    # Most calls carry none, and a search of all the values costs less than a look at each.
+    values = "\n".join(headers.values())
+    found = [text for text in _SCHEMES + secrets if text in values]
+    if not found and not any(map(_names_a_credential, headers)):
+        return headers.copy()
+    return {
         name: value
         for name, value in headers.items()
-        if not _names_a_credential(name) and not value.startswith(("Bearer ", "Basic "))
+        if not (_names_a_credential(name) or value.startswith(_SCHEMES))
+        and not (found and any(secret in value for secret in secrets))
     }
-    values = "\n".join(safe.values())
-    for secret in secrets:
-        if secret in values:
-            safe = {name: value for name, value in safe.items() if secret not in value}
-    return safe
 
 
 def safe_query(query: dict[str, Any]) -> dict[str, Any]:

@@ -36,7 +36,11 @@ def loads(data: bytes) -> Any:
 
 
 def dumps(value: object) -> bytes:
-    return orjson.dumps(value, default=lambda number: orjson.Fragment(str(number)))
+    return orjson.dumps(value, default=_as_written)
+
+
+def _as_written(number: Decimal) -> orjson.Fragment:
+    return orjson.Fragment(str(number))
 
 
 def _integer(digits: str) -> int | Decimal:

@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl
 from python_multipart import MultipartParser
 from python_multipart.multipart import parse_options_header
 
-from rota_ingress.text import codec_named, decode
+from rota.charsets import codec_named, decode
 
 # It warns of each malformed form, so a sender could fill the log.
 logging.getLogger("python_multipart").setLevel(logging.CRITICAL)
@@ -64,17 +64,21 @@ def _field(head: bytes, content: bytes, form_charset: str) -> tuple[str, Any]:
     kind, options = parse_options_header(headers.get(b"content-type"))
     if b"name" not in disposition:
         raise ValueError("a part has no name")
-    name = decode(disposition[b"name"], form_charset)
-    text = decode(content, options.get(b"charset", b"").decode("latin-1") or form_charset)
+    name = _text(disposition[b"name"], form_charset)
+    charset = options.get(b"charset", b"").decode("latin-1") or form_charset
     if b"filename" not in disposition:
-        return name, text
+        return name, _text(content, charset)
     is_text = kind.startswith(b"text/") or kind.endswith((b"json", b"xml"))
     return name, {
-        "filename": decode(disposition[b"filename"], form_charset),
+        "filename": _text(disposition[b"filename"], form_charset),
         "content_type": kind.decode("latin-1"),
         "size": len(content),
-        "text": text if is_text else None,
+        "text": _text(content, charset) if is_text else None,
     }
+
+
+def _text(data: bytes, charset: str) -> str:
+    return decode(data, charset, "backslashreplace")
 
 
 def _gather(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
