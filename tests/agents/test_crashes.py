@@ -2,6 +2,7 @@ import asyncio
 
 import pytest
 
+from rota import approvals, runs
 from rota_runner import leases
 from rota_runner.agents.attempt import Attempt
 from rota_runner.agents.record import Record
@@ -174,3 +175,47 @@ async def test_a_runner_that_has_lost_its_run_starts_no_write(desk, world, clerk
 
     assert not shop.calls
     assert [row.kind for row in await world.rows("journal", run_id=run_id)] == ["prompt"]
+
+
+async def stop(tx, run_id):
+    await runs.end(tx, run_id, runs.Ending("stopped", "by_member", "Ann stopped it."))
+
+
+async def crash_a_third_time(tx, run_id):
+    await tx.execute("UPDATE runs SET crashes = 2, lease_until = now() - interval '1 second'")
+    await leases.rescue(tx)
+
+
+@pytest.mark.parametrize("end", [stop, crash_a_third_time])
+@pytest.mark.parametrize("is_answered", [False, True])
+async def test_a_run_that_is_ended_names_its_write_if_that_has_no_answer(
+    desk, clerk, model, shop, end, is_answered
+):
+    routine = await desk.routine(clerk)
+    await desk.grant(routine, "shop_post")
+    model.script(lambda request: (model if is_answered else shop).hold() or POST)
+    run_id = await desk.start(routine)
+    await until(lambda: shop.calls and len(model.requests) == 1 + is_answered)
+
+    async with desk.db.begin() as tx:
+        await end(tx, run_id)
+
+    shop.release()
+    run = await desk.reached(run_id)
+    assert ("shop_post was sent and never answered" in run.message) is not is_answered
+
+
+async def test_a_write_in_doubt_is_still_named_when_its_card_expires(
+    desk, world, clerk, model, die_before
+):
+    routine = await desk.routine(clerk)
+    await desk.grant(routine, "shop_post")
+    model.script(POST)
+    die_before(3)
+    await desk.run(routine, status="waiting")
+    await world.sql("UPDATE approvals SET expires_at = now()")
+
+    async with desk.db.begin() as tx:
+        await approvals.expire(tx)
+
+    assert "shop_post was sent and never answered" in (await world.one("messages")).text

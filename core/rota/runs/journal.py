@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from pydantic_core import from_json
+
 from rota import days
 from rota.db import Transaction, as_json
 from rota.tables import journal
@@ -45,6 +47,14 @@ _SPENT_IN = """
         WHERE account_id = a.id AND month = a.month
     ) AS spent
     FROM json_to_recordset(%(accounts)s) AS a(id text, month date)
+"""
+# The last write that was sent, and what next came of it.
+_LAST_WRITE = """
+    SELECT data FROM journal
+    WHERE run_id = %(id)s AND kind IN ('intent', 'asked', 'result') AND position >= (
+        SELECT max(position) FROM journal WHERE run_id = %(id)s AND kind = 'intent'
+    )
+    ORDER BY position LIMIT 2
 """
 
 
@@ -94,6 +104,17 @@ async def store(tx: Transaction, pages: Sequence[Page]) -> None:
 async def read(tx: Transaction, run_id: str) -> list[Entry]:
     query = "SELECT position, kind, data FROM journal WHERE run_id = %(id)s ORDER BY position"
     return [Entry(*row) for row in await tx.rows(query, id=run_id)]
+
+
+async def with_warning(tx: Transaction, run_id: str, message: str | None) -> str | None:
+    """The message for a run that is ended from outside, naming any write that is in doubt."""
+    # An intent commits under this lock, so none can come between the reading and the ending.
+    await tx.execute("SELECT FROM runs WHERE id = %(id)s FOR UPDATE", id=run_id)
+    match [from_json(row.data) for row in await tx.rows(_LAST_WRITE, id=run_id)]:
+        case [{"tool": tool}] | [{"tool": tool}, {"why": "unconfirmed"}]:
+            warning = f"Its call of {tool} was sent and never answered, and may have taken effect."
+            return f"{message or ''} {warning} Check that before it is done again.".lstrip()
+    return message
 
 
 async def spent_this_month(tx: Transaction, account_ids: Sequence[str]) -> dict[str, float]:

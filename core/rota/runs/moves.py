@@ -6,7 +6,7 @@ from typing import Any
 
 from rota import queues
 from rota.db import Row, Transaction
-from rota.runs import events
+from rota.runs import events, journal
 from rota.runs.finishing import Ending, Finish, finish
 from rota.runs.statuses import allows, pool_of
 from rota.tables import runs
@@ -84,6 +84,7 @@ async def go_on(tx: Transaction, run_id: str) -> bool:
 
 async def end(tx: Transaction, run_id: str, ending: Ending) -> Row | None:
     """End a run from outside its runner, which can record nothing more. None if it cannot be."""
+    ending = ending._replace(message=await journal.with_warning(tx, run_id, ending.message))
     run = (await finish(tx, [Finish(run_id, ending)])).get(run_id)
     if run:
         queues.wake(tx, run.account_id, run.queue_id)

@@ -8,7 +8,7 @@ from prometheus_client import Counter
 
 from rota import queues, runs
 from rota.db import Database, Transaction, as_json
-from rota.runs import Ending, Finish
+from rota.runs import Ending
 from rota.runs.statuses import allows
 
 log = logging.getLogger(__name__)
@@ -19,8 +19,7 @@ MOST_CRASHES = 3
 _INTERRUPTED = Ending(
     "failed",
     "interrupted",
-    f"Its runner died {MOST_CRASHES} times on it. A write that its transcript shows as sent "
-    "but not answered may have taken effect. Check the runners' memory and logs.",
+    f"Its runner died {MOST_CRASHES} times on it. Check the runners' memory and logs.",
 )
 
 _OURS = """
@@ -74,7 +73,7 @@ async def rescue(tx: Transaction) -> int:
         if run.crashes + 1 < MOST_CRASHES:
             await give_back(tx, run.id, run.attempt, crashed=True)
         else:
-            await runs.finish(tx, [Finish(run.id, _INTERRUPTED)])
+            await runs.end(tx, run.id, _INTERRUPTED)
     tx.on_commit.append(lambda: RESCUED.inc(len(abandoned)))
     return len(abandoned)
 
