@@ -4,6 +4,7 @@ Working in days keeps every question bounded. The next time is a search in one d
 year of downtime is counted in 365 steps however often the schedule fires.
 """
 
+from calendar import monthrange
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -82,6 +83,4 @@ def second_of_day(time: datetime) -> int:
 
 
 def days_in_month(day: date) -> int:
-    if day.month == 12:
-        return 31
-    return (date(day.year, day.month + 1, 1) - day.replace(day=1)).days
+    return monthrange(day.year, day.month)[1]

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
-from rota.schedules.sentences.phrases import PHRASES, Phrase
+from rota.schedules.sentences.phrases import PHRASES
+from rota.schedules.sentences.phrases.table import Phrase
 from rota.schedules.sentences.said import Said
 from rota.schedules.sentences.vocabulary import CLEAR_TIME
 

@@ -4,6 +4,9 @@ from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import NamedTuple
 
+TOO_MUCH = "That is more than a sentence can set. Write it as a cron expression or an RRULE."
+_WITHIN_DAY = ("second", "minute", "hour")
+
 
 class Unclear(Exception):
     """The words speak of a time that cannot be read for certain. The message says what to add."""
@@ -48,11 +51,25 @@ class Said:
             raise Unclear("That is more than one schedule. Make a routine for each.")
         setattr(self, name, value)
 
+    def repeat(self, period: tuple[int, str]) -> None:
+        if period[0] == 0:
+            raise Unclear("An interval is at least 1.")
+        # "Every hour, every day" is hourly.
+        if period == (1, "day") and self.repeats_within_day:
+            return
+        if self.period == (1, "day") and period[1] in _WITHIN_DAY:
+            self.period = None
+        self.state("period", period)
+        self.repeats = True
+
+    @property
+    def repeats_within_day(self) -> bool:
+        return self.period is not None and self.period[1] in _WITHIN_DAY
+
     @property
     def names_days(self) -> bool:
         return bool(self.weekdays or self.positions or self.month_days or self.day)
 
     @property
     def names_time(self) -> bool:
-        within_day = self.period is not None and self.period[1] in ("second", "minute", "hour")
-        return bool(self.times or self.delay_seconds or within_day)
+        return bool(self.times or self.delay_seconds or self.repeats_within_day)
