@@ -46,6 +46,8 @@ every year on March 3rd at 8am | On the 3rd of March at 08:00
 every other Monday at 9 | Every 2 weeks on Mondays at 09:00, from 7 June 2027 at 09:00
 every day at 9am until June 30 | Every day at 09:00, until 30 June 2027
 every day at 9am for the next 5 days | Every day at 09:00, until 6 June 2027 at 09:59
+every day for 2 weeks at 9am | Every day at 09:00, until 15 June 2027 at 09:59
+every hour for 3 days starting Monday | Every hour, from 7 June 2027, until 9 June 2027
 every Friday at 9am, 5 times | Every Friday at 09:00, 5 times
 on Friday at 4pm | Once, on Friday 4 June 2027 at 16:00
 on Tuesday at 9am | Once, on Tuesday 8 June 2027 at 09:00
@@ -112,6 +114,11 @@ UNCLEAR = """
 every day at 5 | am or pm
 every day at 25:00 | not a time of day
 every evening | at what time
+every evening at 12:30 | am or pm
+tomorrow at 9am for 2 weeks | whether it repeats
+tomorrow at 9am, 5 times | whether it repeats
+in 20 minutes starting tomorrow | whether it repeats
+every Monday at 9am, 0 times | no time to run
 monthly | on which day
 twice a day | each of those times
 biweekly on Monday | twice as often
@@ -135,6 +142,12 @@ def test_what_is_unclear_gives_no_schedule_and_says_why(text, hint):
 
     assert (answer.schedule, answer.instruction) == (None, text)
     assert hint in answer.note
+
+
+def test_two_weekdays_of_the_month_are_both_read():
+    answer = read("the first Monday and the last Friday of the month at 9am")
+
+    assert [time.day for time in answer.next] == [7, 25, 5]
 
 
 def test_days_without_a_time_say_which_time_they_were_given():

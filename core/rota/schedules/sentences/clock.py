@@ -34,6 +34,8 @@ def times_of(said: Said) -> tuple[list[time], str | None]:
 
 
 def _hour_in(part_of_day: str, hour: int) -> int:
+    if part_of_day == "evening" and hour % 12 < 4:
+        raise Unclear(f"Say whether {hour} is am or pm.")
     if part_of_day == "morning" or (part_of_day == "night" and hour % 12 < 6):
         return hour % 12
     return hour % 12 + 12

@@ -17,8 +17,10 @@ def schedule_of(said: Said, zone: ZoneInfo, now: datetime) -> tuple[Schedule, st
         said.weekdays = (said.weekdays or set(range(7))) - said.not_weekdays
         if not said.weekdays:
             raise Unclear("That leaves no day to run on.")
+    if not said.repeats and (said.is_bounded or len(said.times) > 1 or said.positions):
+        raise Unclear("Say whether it repeats, such as “every day” or “of every month”.")
     if said.delay_seconds:
-        if said.repeats or said.times or said.names_days:
+        if said.repeats or said.times or said.names_days or said.window:
             raise Unclear(TOO_MUCH)
         at = (now + timedelta(seconds=said.delay_seconds)).astimezone(zone).replace(microsecond=0)
         # In the second pass of a repeated hour, only the offset says which instant is meant.
@@ -29,7 +31,7 @@ def schedule_of(said: Said, zone: ZoneInfo, now: datetime) -> tuple[Schedule, st
         note = None
         if said.first_time:
             [first], note = times_of(Said(said.now, times=[said.first_time]))
-            bounds["starts_at"] = _once(Said(said.now, day=said.first_day), [first])
+            bounds["starts_at"] = _once(Said(said.now, day=said.first_day), first)
         return _through_the_day(said, said.period[0] * SECONDS[said.period[1]], bounds), note
     if said.first_time:
         said.state("times", [said.first_time])
@@ -37,7 +39,7 @@ def schedule_of(said: Said, zone: ZoneInfo, now: datetime) -> tuple[Schedule, st
         raise Unclear("Say how often within those hours, such as “every 30 minutes”.")
     times, note = times_of(said)
     if not said.repeats:
-        return Once(at=_once(said, times), timezone=zone.key), note
+        return Once(at=_once(said, times[0]), timezone=zone.key), note
     return recurring(said, times, bounds, zone, now), note
 
 
@@ -78,15 +80,13 @@ def _through_the_day(said: Said, seconds: int, bounds: dict[str, Any]) -> Schedu
     return Every(minutes=seconds // 60, between=between, days=names, **bounds)
 
 
-def _once(said: Said, times: list[time]) -> datetime:
-    if len(times) > 1 or said.positions or said.months or said.first_day or said.last_day:
-        raise Unclear("Say whether it repeats, such as “every day” or “of every month”.")
+def _once(said: Said, clock: time) -> datetime:
     if said.day:
         # "Tonight at 1" and "tonight at midnight" fall on tomorrow's date.
-        after_midnight = said.part_of_day == "night" and times[0].hour < 6
-        return datetime.combine(said.day + timedelta(after_midnight), times[0])
+        after_midnight = said.part_of_day == "night" and clock.hour < 6
+        return datetime.combine(said.day + timedelta(after_midnight), clock)
     for ahead in range(366):
-        at = datetime.combine(said.now.date() + timedelta(ahead), times[0])
+        at = datetime.combine(said.now.date() + timedelta(ahead), clock)
         dates = (at.day, -1 if (at + timedelta(1)).day == 1 else 0)
         on_date = not said.month_days or not said.month_days.isdisjoint(dates)
         if at > said.now and on_date and at.weekday() in (said.weekdays or range(7)):

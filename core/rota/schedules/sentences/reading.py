@@ -112,17 +112,18 @@ def _choose(clauses: list[Clause], now: datetime) -> list[Clause]:
         if not candidates:
             return []
         [main] = candidates
-    chosen = [main]
+    chosen, said = [main], main.said(now)
     for other in clauses:
         near = other is not main and not _sentences_apart(main, other)
-        if near and (other.opens or other.stands_apart) and _completes(other, chosen, now):
+        if near and (other.opens or other.stands_apart) and _completes(other, said):
             chosen.append(other)
+            other.add_to(said)
     return chosen
 
 
-def _completes(other: Clause, chosen: list[Clause], now: datetime) -> bool:
+def _completes(other: Clause, said: Said) -> bool:
     """As in "Every Monday, send the report at 9am" and "At 9am send the report on weekdays"."""
-    said, more = _all_of(chosen, now), other.said(now)
+    more = other.said(said.now)
     if more.names_time:
         return bool(more.times) and not (said.names_time or more.repeats or more.names_days)
     if more.not_weekdays:

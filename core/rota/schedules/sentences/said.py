@@ -67,6 +67,10 @@ class Said:
         return self.period is not None and self.period[1] in _WITHIN_DAY
 
     @property
+    def is_bounded(self) -> bool:
+        return any((self.months, self.first_day, self.last_day, self.lasts_days, self.count))
+
+    @property
     def names_days(self) -> bool:
         return bool(self.weekdays or self.positions or self.month_days or self.day)
 

@@ -4,7 +4,7 @@ import re
 
 from rota.schedules.sentences import vocabulary as v
 from rota.schedules.sentences.phrases.table import Table
-from rota.schedules.sentences.said import Said
+from rota.schedules.sentences.said import Said, Unclear
 from rota.schedules.sentences.vocabulary import (
     CALENDAR_DATE,
     DATE,
@@ -51,14 +51,23 @@ def _last_day(said: Said, match: re.Match[str]) -> None:
     said.state("last_day", v.date_of(match[1], said.first_day or said.now.date()))
 
 
-@TABLE.phrase(rf"for (?:the next )?({NUMBER}) (day|week)s?(?=$|[,.;:])", "detail")
+@TABLE.phrase(
+    rf"for (?:the next )?({NUMBER}) (day|week)s?(?=$|[,.;:]| (?:starting|beginning|from|at)\b)",
+    "detail",
+)
 def _lasting(said: Said, match: re.Match[str]) -> None:
-    said.state("lasts_days", min(v.number(match[1]), 9999) * (7 if match[2] == "week" else 1))
+    said.state("lasts_days", min(_at_least_one(match), 9999) * (7 if match[2] == "week" else 1))
 
 
 @TABLE.phrase(rf"({NUMBER}) times", "detail")
 def _count(said: Said, match: re.Match[str]) -> None:
-    said.state("count", v.number(match[1]))
+    said.state("count", _at_least_one(match))
+
+
+def _at_least_one(match: re.Match[str]) -> int:
+    if number := v.number(match[1]):
+        return number
+    raise Unclear(f"“{match[0]}” leaves no time to run at.")
 
 
 @TABLE.phrase(ZONE, "detail")

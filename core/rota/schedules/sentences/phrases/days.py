@@ -56,6 +56,7 @@ _NTH_DAY = rf"({list_of(f'(?:the )?{ORDINAL}')}) ({DAY_NAME}|{WORKING_DAY})"
 
 @TABLE.phrase(rf"(?:on )?(?:{EVERY} )?{_NTH_DAY}{_OF_PERIOD}")
 @TABLE.phrase(rf"(?:on (?=the )|(?:on )?{EVERY} |(?<=and )(?=the )){_NTH_DAY}")
+@TABLE.phrase(rf"{_NTH_DAY}(?=,? and (?:the )?{ORDINAL} (?:{DAY_NAME}|{WORKING_DAY}){_OF_PERIOD})")
 def _nth_weekday(said: Said, match: re.Match[str]) -> None:
     if re.fullmatch(rf"{EVERY} (second|2nd) \w+", match[0]):
         raise Unclear(f"“{match[0]}” could be every other week, or once a month. Say which.")
