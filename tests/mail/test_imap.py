@@ -11,7 +11,8 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from rota.egress import Egress
-from rota.inboxes import imap, lookup, opening
+from rota.inboxes import lookup, opening
+from rota.inboxes.imap import session
 from rota.inboxes.inbox import InboxError
 from rota_cli.embedded.ports import free_port
 from tests.support.dovecot import PASSWORD, Dovecot, Mailbox, letter
@@ -73,7 +74,7 @@ async def test_the_certificate_and_its_name_are_verified(desk, secure, security,
     assert "can read" in await checked(desk, mailbox, name="b", verify_tls=False, **fields)
 
     monkeypatch.setattr(
-        imap, "tls_context", lambda _: ssl.create_default_context(cafile=secure.pem)
+        session, "tls_context", lambda _: ssl.create_default_context(cafile=secure.pem)
     )
     assert "can read" in await checked(desk, mailbox, name="c", host="localhost", **fields)
     with pytest.raises(InboxError, match="mismatch"):
@@ -142,7 +143,7 @@ async def test_idle_ends_when_the_server_hangs_up(desk, mailbox):
         await inbox.latest(1)
         waiting = asyncio.create_task(inbox.wait(asyncio.Event()))
         await asyncio.wait([waiting], timeout=0.2)
-        inbox._client.socket().shutdown(socket.SHUT_WR)
+        inbox._session.client.socket().shutdown(socket.SHUT_WR)
         await asyncio.wait_for(waiting, PATIENCE_SECONDS)
         assert await inbox.latest(1) == []
 
@@ -151,7 +152,7 @@ async def test_a_dropped_connection_is_no_fault(desk, mailbox):
     await desk.connect(mailbox)
     routine = await desk.routine()
     await desk.check()
-    desk.watch._inbox._client.hang_up()
+    desk.watch._inbox._session.client.hang_up()
     mailbox.deliver(letter())
     await desk.check()
     assert await desk.verdicts(routine) == ARRIVED

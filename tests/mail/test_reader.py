@@ -7,8 +7,9 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from rota.inboxes import mime
+from rota.inboxes.contents import CUT_NOTE, MAX_TEXT_CHARS
 from rota.inboxes.html import html_to_text
-from rota.inboxes.reader import CUT_NOTE, MAX_TEXT_CHARS, attachments, read
+from rota.inboxes.reader import attachments, read
 from tests.support.dovecot import letter
 
 

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from rota.inboxes.headers import Headers, addresses, words
+from rota.inboxes.addresses import addresses
+from rota.inboxes.headers import Headers, words
 
 Category = Literal["person", "automated", "auto_reply", "report"]
 

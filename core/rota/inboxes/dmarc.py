@@ -2,8 +2,9 @@
 
 import re
 
+from rota.inboxes.addresses import Address
 from rota.inboxes.filters import sender_matches
-from rota.inboxes.headers import Address, Headers
+from rota.inboxes.headers import Headers
 
 _TOKEN = re.compile(r'\\.|"(?:[^"\\]|\\.)*+"|[^"()\\]+|.')
 _RESULT = re.compile(r"(?:^|;)\s*+dmarc\s*+=\s*+(\w+)([^;]*)")

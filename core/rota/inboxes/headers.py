@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from email.message import Message
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from rota import charsets
 from rota.text import storable
@@ -20,12 +20,6 @@ _FIELD = re.compile(rb"^([!-9;-~]++)[ \t]*+:(.*+(?:\n[ \t].*+)*+)", re.MULTILINE
 _ENCODED_WORD = re.compile(r"=\?([\w.:-]+)(?:\*[\w-]*)?\?([bq])\?([^?]*)\?=", re.IGNORECASE)
 # Only where a whole line of base64 follows, since a list may append a footer in plain text.
 _AFTER_PADDING = re.compile(rb"=\r?\n(?=[A-Za-z0-9+/]++=*+\r?$)", re.MULTILINE)
-_ADDRESS_TOKEN = re.compile(r'=\?[^?\s]+\?\w\?[^?\s]*\?=|"(?:[^"\\]|\\.)*+"|\\.|[^\s"()<>,;:\\]+|.')
-
-
-class Address(NamedTuple):
-    name: str
-    address: str
 
 
 def decoded(data: bytes, charset: str | None) -> str:
@@ -61,48 +55,6 @@ def words(value: str) -> str:
                 runs.append((charset, bytearray()))
             runs[-1][1].extend(from_base64(data) if scheme == "b" else binascii.a2b_qp(data, True))
     return " ".join("".join(decoded(bytes(data), charset) for charset, data in runs).split())
-
-
-def addresses(value: str) -> list[Address]:
-    """The addresses in a field. A display name is never one, however much it looks like it."""
-    found: list[Address] = []
-    outside: list[str] = []
-    inside: list[str] | None = None
-    named = False
-    comment_depth = 0
-    for token in [*_ADDRESS_TOKEN.findall(value[:MAX_FIELD_CHARS]), None]:
-        if token == "(" or (comment_depth and token):
-            comment_depth += (token == "(") - (token == ")")
-        elif inside is not None and token not in (">", None):
-            # A second "<" restarts the address; a colon ends an obsolete source route.
-            inside.append(token)
-            inside = [] if token in ("<", ":") else inside
-        elif inside is not None:
-            name = re.sub(r'\\(.)|"', r"\1", "".join(outside))
-            found += [Address(words(name), each) for each in _bare("".join(inside))]
-            outside, inside, named = [], None, True
-        elif token == "<":
-            inside = []
-        elif token in (",", ";", None):
-            bare = [] if named else _bare("".join(outside))
-            found += [Address("", each) for each in bare]
-            # With no address yet, this is the comma of an unquoted "Lee, Ann <...>".
-            outside, named = [] if bare or named else [*outside[-20:], ","], False
-        elif token == ":":  # What came before was a group's name.
-            outside = []
-        else:
-            outside.append(token)
-    return found
-
-
-def _bare(text: str) -> list[str]:
-    text = re.sub(r" ?([@.]) ?", r"\1", " ".join(text.split()))
-    candidates = re.findall(r'(?:"[^"]*"|[^\s",])+', text)
-    return [
-        each.strip("'").lower()
-        for each in candidates
-        if re.fullmatch(r'(?:"[^"]*"|[^"@])++@[^"@?]+', each)
-    ]
 
 
 @lru_cache(maxsize=1024)

@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from rota.inboxes.contents import MAX_SOURCE_BYTES, is_text
 from rota.inboxes.headers import MAX_HEADER_BYTES
-from rota.inboxes.imap_wire import Client
+from rota.inboxes.imap.wire import Client
 from rota.inboxes.mime import MAX_DEPTH, MAX_PARTS, parse
-from rota.inboxes.reader import MAX_SOURCE_BYTES, is_text
 
 
 def text_only(client: Client, uid: int) -> bytes | None:
