@@ -69,6 +69,24 @@ async def test_a_replica_that_stops_hands_its_inboxes_to_another(desk, mailbox):
             await arrivals(desk, routine, 2)
 
 
+async def test_a_new_replica_takes_its_share_of_the_inboxes_and_no_mail_runs_twice(desk, mailbox):
+    routines = []
+    for n in range(5):
+        await desk.connect(mailbox, name=f"inbox {n}")
+        routines.append(await desk.routine())
+    async with mailwatch(desk.world, lease_seconds=3600):
+        await first_check(desk)
+        await until(lambda: desk.world.rows("presences"), "the first replica's heartbeat")
+        await desk.world.sql("UPDATE presences SET seen_at = now() + interval '1 hour'")
+        async with mailwatch(desk.world):
+            await until(lambda: desk.world.rows("watches", attempt=2), "inboxes to move")
+            mailbox.deliver(letter())
+            for routine in routines:
+                await arrivals(desk, routine, 1)
+            attempts = sorted(watch.attempt for watch in await desk.world.rows("watches"))
+            assert attempts == [1, 1, 1, 2, 2]
+
+
 async def test_a_server_without_idle_is_polled(desk):
     with Dovecot("imap_capability = IMAP4rev1") as server:
         mailbox = Mailbox(server)

@@ -38,10 +38,18 @@ _DROP = """
 _CLAIM = """
     UPDATE watches SET attempt = attempt + 1, lease_until = %(until)s
     WHERE connection_id = ANY(ARRAY(
-        SELECT connection_id FROM watches WHERE lease_until <= now()
+        SELECT connection_id FROM watches WHERE {}
         LIMIT %(most)s FOR NO KEY UPDATE SKIP LOCKED
     ))
     RETURNING connection_id, attempt
+"""
+_CLAIM_FREE = _CLAIM.format("lease_until <= now()")
+_CLAIM_OTHERS = _CLAIM.format("connection_id <> ALL(%(held)s::text[]) ORDER BY random()")
+# A replica that has just died still counts, which errs towards moving nothing.
+_SHARE = """
+    SELECT (SELECT count(*) FROM watches) / count(*) FROM presences
+    WHERE service = 'mailwatch' AND seen_at > now() - make_interval(secs => %(lease)s)
+    HAVING count(*) > 1
 """
 _EXTEND = """
     UPDATE watches w SET lease_until = %(until)s
@@ -72,7 +80,17 @@ async def follow_routines(tx: Transaction) -> None:
 
 
 async def claim(tx: Transaction, most: int) -> list[Lease]:
-    return [Lease(*row) for row in await tx.rows(_CLAIM, most=most, until=_one_lease_on(tx))]
+    return [Lease(*row) for row in await tx.rows(_CLAIM_FREE, most=most, until=_one_lease_on(tx))]
+
+
+async def even_out(tx: Transaction, held: Collection[Lease], most: int) -> list[Lease]:
+    """Take inboxes from other replicas, while this one has less than an even share."""
+    share = await tx.value(_SHARE, lease=tx.settings.lease_seconds) or 0
+    if (most := min(most, share - len(held))) <= 0:
+        return []
+    ids = [each.connection_id for each in held]
+    rows = await tx.rows(_CLAIM_OTHERS, held=ids, most=most, until=_one_lease_on(tx))
+    return [Lease(*row) for row in rows]
 
 
 async def renew(tx: Transaction, held: Collection[Lease]) -> dict[Lease, int]:

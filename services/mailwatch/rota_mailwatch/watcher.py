@@ -44,6 +44,7 @@ class Watcher:
             await leases.follow_routines(tx)
             stamps = await leases.renew(tx, self._watches)
             claimed = await leases.claim(tx, CLAIM_MOST)
+            claimed += await leases.even_out(tx, [*stamps, *claimed], CLAIM_MOST - len(claimed))
             measured = await tx.row(_MEASURE, poll=tx.settings.limits.mail_poll_seconds)
         for lease in list(self._watches):
             if lease in stamps:
