@@ -10,6 +10,7 @@ from rota import approvals, problems, runs, tables
 from rota.db import Transaction
 from rota.secrets import Secrets, WrongKey
 from rota.tables.agents_work import callbacks
+from rota_contracts import Data, WorkReady
 
 ANSWER_BYTES = 2**20
 # Keeps any other sealed text from serving as a token.
@@ -35,15 +36,17 @@ async def answer(tx: Transaction, token: str, given: EndpointAnswer) -> str:
     except (WrongKey, ValueError):
         opened = ""
     run_id = opened.removeprefix(_PURPOSE) if opened.startswith(_PURPOSE) else ""
-    status = await tx.value(select(tables.runs.c.status).filter_by(id=run_id).with_for_update())
-    if status is None:
+    query = select(tables.runs.c.status, tables.runs.c.account_id).filter_by(id=run_id)
+    if (run := await tx.row(query.with_for_update())) is None:
         raise problems.not_found("callback")
-    if status in runs.UNFINISHED:
+    if run.status in runs.UNFINISHED:
         statement = insert(callbacks).values(run_id=run_id, answer=given.model_dump())
         await tx.execute(statement.on_conflict_do_nothing())
         # It was waiting for a person to say whether the endpoint ever got the run. It did.
         if await runs.go_on(tx, run_id):
             await approvals.cancel(tx, run_id=run_id)
+        else:
+            tx.announce(WorkReady, Data(account_id=run.account_id))
     elif not await tx.row(select(callbacks.c.run_id).filter_by(run_id=run_id)):
-        raise problems.conflict("run_finished", f"The run has already ended as {status}.")
+        raise problems.conflict("run_finished", f"The run has already ended as {run.status}.")
     return run_id

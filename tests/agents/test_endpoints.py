@@ -4,6 +4,7 @@ from standardwebhooks import Webhook
 from rota import callbacks
 from rota.callbacks import EndpointAnswer
 from rota.problems import Problem
+from rota_runner.agents import called_back
 from rota_runner.agents.attempt import Attempt
 from tests.support.sink import HANG_UP, Reply
 from tests.support.waiting import until
@@ -100,6 +101,38 @@ async def test_a_callback_settles_the_doubt(desk, world, sink, routine_for):
 
     assert (await desk.reached(run.id)).result == "It did arrive."
     assert (await world.one("approvals")).status == "cancelled" and len(sink.requests) == 1
+
+
+async def test_a_gateway_that_heard_nothing_back_leaves_the_run_in_doubt(desk, sink, routine_for):
+    sink.script(Reply(504))
+    await desk.run(await routine_for(), {}, "waiting")
+    assert (await desk.pending()).kind == "unconfirmed"
+
+
+async def test_a_callback_that_comes_before_the_post_breaks_raises_no_doubt(
+    desk, world, sink, routine_for
+):
+    sink.script(HANG_UP)
+    sink.hold()
+    run_id = await desk.start(await routine_for(), {})
+    [request] = await until(lambda: sink.requests)
+    await call_back(desk, request, result="Early.")
+
+    sink.release()
+
+    assert (await desk.reached(run_id)).result == "Early." and await world.rows("approvals") == []
+
+
+async def test_a_callback_wakes_its_run_with_no_sweep(idle_desk, world, sink):
+    desk, sink.default = idle_desk, Reply(202)
+    agent = await world.agent(endpoint={"url": sink.url, "secret": SECRET})
+    async with desk.runner(lease_seconds=3000):
+        run_id = await desk.start(await desk.routine(agent))
+        await until(lambda: run_id in called_back._awaited.values())
+
+        await call_back(desk, sink.requests[0], result="Later.")
+
+        assert (await desk.reached(run_id)).result == "Later."
 
 
 async def test_an_expected_tool_that_cannot_be_seen_is_not_met(desk, sink, routine_for):

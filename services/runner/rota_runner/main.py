@@ -5,6 +5,7 @@ import logging
 from rota import holds
 from rota.service import Service
 from rota_contracts import RunStopRequested, TriggerAccepted, WorkReady
+from rota_runner.agents import called_back
 from rota_runner.perform import perform
 from rota_runner.runner import Perform, Runner
 
@@ -20,5 +21,6 @@ async def serve(service: Service, perform: Perform = perform) -> None:
     service.bus.wake_on(TriggerAccepted, runner.attend)
     service.bus.wake_on(WorkReady, runner.attend)
     service.bus.subscribe(RunStopRequested, runner.let_go, everyone=True)
+    called_back.listen(service)
     await service.work()
     await runner.hand_over()

@@ -1,6 +1,7 @@
 """An endpoint agent's run: one signed POST to the member's service, and its answer."""
 
 import asyncio
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -16,8 +17,8 @@ from rota.egress.signing import signed_headers
 from rota.runs import Ending, Usage
 from rota.tables.agents_work import callbacks as callbacks_table
 from rota.tools import InDoubt, NotSent
-from rota.tools.http import send
-from rota_runner.agents import endings
+from rota.tools.http import check_answered, send
+from rota_runner.agents import called_back, endings
 from rota_runner.agents.attempt import Attempt, Halt, attempted
 from rota_runner.agents.briefing import Briefing, brief
 from rota_runner.agents.sending import RETRY_PAUSES, undisturbed
@@ -25,8 +26,6 @@ from rota_runner.agents.waits import card, standing, wait_for
 from rota_runner.journal import patiently
 from rota_runner.work import Waiting, Work
 
-# A callback is looked for this often: soon at first, then seldom enough for a thousand runs.
-FIRST_LOOK, SLOWEST_LOOK = 0.1, 5.0
 _KEY = "endpoint"
 _MAY_HAVE_RUN = "It may have done the work. Check, then approve to send the run again, or deny."
 
@@ -38,20 +37,7 @@ async def perform(work: Work) -> Ending | Waiting:
 
 
 async def _go(attempt: Attempt) -> Ending:
-    last, decided = await standing(attempt, _KEY)
-    answer = await _called_back(attempt) if last else None
-    if answer is None and not (last and last["kind"] == "result"):
-        assert attempt.run.plan.agent.endpoint
-        if decided and decided.status != "approved":
-            message = "The endpoint never answered, and a person chose not to send the run again."
-            return Ending("failed", "interrupted", message)
-        if last and not decided and not attempt.run.plan.agent.endpoint.idempotent:
-            raise _in_doubt(attempt, "The call of the endpoint was cut off.")
-        await undisturbed(_post(attempt))
-        last = attempt.record.last("result")
-    if answer is None:
-        assert last
-        answer = EndpointAnswer(**last["answer"]) if "answer" in last else await _callback(attempt)
+    answer = await _answer(attempt)
     result = answer.result or ""
     if not attempt.record.last("reply"):
         usage = Usage(cost_usd=answer.cost_usd)
@@ -61,6 +47,31 @@ async def _go(attempt: Attempt) -> Ending:
         message = "Rota cannot see an endpoint agent's tool calls. Remove expect.tools."
         return Ending("failed", "expectation_unmet", message, ending.result)
     return ending
+
+
+async def _answer(attempt: Attempt) -> EndpointAnswer:
+    """Posts the run, unless the journal says that this was done. Raises Halt."""
+    last, decided = await standing(attempt, _KEY)
+    if last and (answer := await _called_back(attempt)):
+        return answer
+    if not attempt.record.last("result"):
+        assert attempt.run.plan.agent.endpoint
+        if decided and decided.status != "approved":
+            message = "The endpoint never answered, and a person chose not to send the run again."
+            raise Halt(Ending("failed", "interrupted", message))
+        if last and not decided and not attempt.run.plan.agent.endpoint.idempotent:
+            raise _in_doubt(attempt, "The call of the endpoint was cut off.")
+        try:
+            await undisturbed(_post(attempt))
+        except (InDoubt, TimeoutError) as doubt:
+            # It may have called back while its answer to the POST was still awaited.
+            if answer := await _called_back(attempt):
+                return answer
+            if isinstance(doubt, TimeoutError):
+                raise
+            raise _in_doubt(attempt, str(doubt)) from None
+    [result] = attempt.record.all("result")
+    return EndpointAnswer(**result["answer"]) if "answer" in result else await _callback(attempt)
 
 
 async def _post(attempt: Attempt) -> None:
@@ -108,16 +119,18 @@ async def _send(
                 headers |= {"traceparent": parent} if (parent := tracing.current()) else {}
                 request = client.build_request("POST", url, headers=headers, content=body)
                 async with asyncio.timeout(max(attempt.seconds_left, 1)):
-                    return await send(client, request, "The endpoint")
+                    response = await send(client, request, "The endpoint")
+            check_answered(response, "The endpoint")
+            return response
         except ResponseTooLarge as error:
             raise Halt(_failed(f"The endpoint answered, but too much. {error}")) from None
         except TimeoutError:
             if idempotent:
                 raise
-            raise _in_doubt(attempt, "The endpoint had not answered when time ran out.") from None
+            raise InDoubt("The endpoint had not answered when time ran out.") from None
         except (NotSent, InDoubt) as trouble:
             if isinstance(trouble, InDoubt) and not idempotent:
-                raise _in_doubt(attempt, str(trouble)) from None
+                raise
             if not idempotent or not pauses or pauses[0] >= attempt.seconds_left:
                 raise Halt(_failed(str(trouble))) from None
         await asyncio.sleep(pauses.pop(0))
@@ -147,14 +160,16 @@ def _body(attempt: Attempt, briefing: Briefing) -> bytes:
 
 
 async def _callback(attempt: Attempt) -> EndpointAnswer:
-    pause = FIRST_LOOK
-    while (answer := await _called_back(attempt)) is None:
-        if attempt.seconds_left <= 0:
-            message = "The endpoint took the run but did not call back in time. Check its logs."
-            raise Halt(Ending("failed", "timed_out", message))
-        await asyncio.sleep(min(pause, attempt.seconds_left))
-        pause = min(pause * 1.2, SLOWEST_LOOK)
-    return answer
+    with called_back.awaited(attempt.run.id) as has_come:
+        if answer := await _called_back(attempt):
+            return answer
+        with suppress(TimeoutError):
+            async with asyncio.timeout(attempt.seconds_left):
+                await has_come.wait()
+    if answer := await _called_back(attempt):
+        return answer
+    message = "The endpoint took the run but did not call back in time. Check its logs."
+    raise Halt(Ending("failed", "timed_out", message))
 
 
 async def _called_back(attempt: Attempt) -> EndpointAnswer | None:
