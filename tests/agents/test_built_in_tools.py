@@ -76,13 +76,18 @@ async def test_knowledge_is_searched_in_text_and_pdf_of_this_agent_only(desk, wo
     [
         (b"", "no text"),
         (b"%PDF-1.4 oops", "damaged"),
-        ("é".encode("utf-16"), "UTF-8"),
+        ("é".encode("utf-16-le"), "UTF-8"),
         (b"\xe9t\xe9", "UTF-8"),
     ],
 )
 async def test_an_unreadable_document_is_refused_with_its_cause(content, cause):
     with pytest.raises(Problem, match=cause):
         await knowledge.read(content)
+
+
+async def test_a_document_is_read_by_its_byte_order_mark_and_never_as_punycode():
+    assert await knowledge.read("été".encode("utf-16")) == "été"
+    assert await knowledge.read(b"t-9fab", "punycode") == "t-9fab"
 
 
 async def test_files_are_kept_and_earlier_results_can_be_read(desk, model):
@@ -129,6 +134,41 @@ async def test_an_allowed_host_cannot_redirect_a_made_up_url_elsewhere(desk, mod
     run = await desk.run(await desk.routine(agent))
 
     assert await desk.statuses(run) == ["failed", "deferred", "failed"] and len(sink.requests) == 2
+
+
+async def test_a_redirect_cannot_lead_from_an_allowed_host_to_a_private_one(desk, model, sink):
+    sink.script(Reply(302, headers={"Location": sink.url.replace("127.0.0.1", "localhost")}))
+    model.script(call("fetch_url", url=sink.url))
+    agent = await desk.agent(allowed_hosts=["127.0.0.1"])
+
+    await desk.run(await desk.routine(agent, instruction=f"Read {sink.url}"))
+
+    assert "not a public address" in model.text_of(role="tool") and len(sink.requests) == 1
+
+
+async def test_a_page_that_redirects_to_nonsense_fails_only_its_call(desk, model, sink):
+    wrapped_port = int(sink.url.rpartition(":")[2]) + 2**16
+    places = ["mailto:ann@example.org", "http://xn--a.test/", f"http://127.0.0.1:{wrapped_port}"]
+    sink.script(*(Reply(302, headers={"Location": place}) for place in places))
+    model.script([call("fetch_url", url=sink.url) for _ in places])
+
+    run = await desk.run(await desk.routine(await desk.agent(allowed_hosts=["127.0.0.1"])))
+
+    assert await desk.statuses(run) == ["failed"] * 3 and len(sink.requests) == 3
+
+
+async def test_a_page_is_read_in_the_charset_that_it_declares(desk, model, sink):
+    pages = {
+        "text/plain; charset=utf-16": "Чай".encode("utf-16-le"),
+        "text/plain; charset=hex": "Чай".encode(),
+        "text/html": '<meta charset="windows-1251">Чай'.encode("cp1251"),
+    }
+    sink.script(*(Reply(body=body, headers={"Content-Type": kind}) for kind, body in pages.items()))
+    model.script([call("fetch_url", url=sink.url) for _ in pages])
+
+    run = await desk.run(await desk.routine(await desk.agent(allowed_hosts=["127.0.0.1"])))
+
+    assert [each["text"] for each in await desk.transcript(run, "result")] == ["Чай"] * 3
 
 
 def test_hosts_and_urls_match_whole():

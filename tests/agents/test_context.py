@@ -73,6 +73,27 @@ async def test_a_finished_run_can_be_asked_what_happened(desk, clerk, model):
     assert "seven" in model.text_of(role="user") and "two lamps" in model.text_of(role="tool")
 
 
+async def test_what_an_approved_call_answered_reaches_a_chat_as_outside_data(desk, clerk, model):
+    model.script(call("shop_post", to="ann@example.org", text="Hello."), "I asked.")
+    await desk.chat(clerk, "Write to Ann.")
+    await desk.approved_run(await desk.pending(), "succeeded")
+
+    await desk.chat(clerk, "And?")
+
+    [told] = [each for each in model.prompts[-1]["messages"] if "Sent to" in each["content"]]
+    assert told["role"] == "user" and told["content"].startswith("<outside_data")
+
+
+async def test_a_model_can_be_asked_about_a_run_that_an_endpoint_made(desk, world, sink):
+    sink.default = Reply(body={"result": "Handled."})
+    endpoint = {"url": sink.url, "secret": "whsec_c2VjcmV0LWZvci10ZXN0cy1vbmx5"}
+    run = await desk.run(await desk.routine(await world.agent(endpoint=endpoint)))
+
+    asked = await desk.chat(await desk.agent(), "Why?", options={"continues": run.id})
+
+    assert asked.status == "succeeded"
+
+
 async def test_a_chat_shows_no_model_what_a_connection_keeps_from_it(desk, model, shop):
     agent = await desk.agent(shop.connection(blocked_models=["cloud"]))
     model.script("Private result.")

@@ -219,3 +219,16 @@ async def test_a_write_in_doubt_is_still_named_when_its_card_expires(
         await approvals.expire(tx)
 
     assert "shop_post was sent and never answered" in (await world.one("messages")).text
+
+
+async def test_an_error_inside_rota_during_a_write_leaves_it_in_doubt(
+    desk, clerk, model, shop, monkeypatch
+):
+    monkeypatch.setattr("rota.tools.mcp._text_of", None)
+    routine = await desk.routine(clerk)
+    await desk.grant(routine, "shop_post")
+    model.script(POST)
+
+    await desk.run(routine, status="waiting")
+
+    assert (await desk.pending()).kind == "unconfirmed" and len(shop.calls) == 1

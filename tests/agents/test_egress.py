@@ -7,7 +7,7 @@ from ipaddress import ip_network
 import httpx
 import httpx2
 import pytest
-from starlette.responses import RedirectResponse, Response, StreamingResponse
+from starlette.responses import Response, StreamingResponse
 
 from rota.egress import AddressNotAllowed, Egress, InvalidUrl, ResponseTooLarge
 from tests.agents.web import LOOPBACK, open_site
@@ -96,14 +96,6 @@ async def test_a_refused_host_gets_no_request(site, kind):
         with pytest.raises(AddressNotAllowed):
             await client.get(site.url)
     assert not site.seen
-
-
-async def test_a_redirect_is_checked_too(site):
-    site.answer = lambda seen: RedirectResponse(f"http://inside.test:{site.port}/next")
-    egress = Egress(LOOPBACK, lambda host: ["::1"])
-    async with egress.client(follow_redirects=True) as client:
-        with pytest.raises(AddressNotAllowed, match=r"inside\.test"):
-            await client.get(site.url)
 
 
 @both_libraries

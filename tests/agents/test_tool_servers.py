@@ -126,6 +126,14 @@ async def test_an_http_connection_reads_with_get_and_hides_its_key(servers):
     assert (write.method, write.body, write.headers["rota-hops"]) == ("POST", b"amount=5", "1")
 
 
+async def test_a_key_in_the_base_url_is_neither_replaced_nor_shown_escaped(servers):
+    async with open_site() as site:
+        source = ToolSource("2", "http", "crm", site.url + "/v1?key=very%2Fsecret%3D")
+        site.answer = lambda seen: Response(f'{seen.query} "very\\/secret="')
+        answer = await call(servers, source, "crm_get", path="/x?key=a", query={"key": "b"})
+    assert answer.text.endswith('key=[secret] "[secret]"')
+
+
 async def test_an_http_connection_follows_no_redirect(servers):
     async with open_site() as site:
         site.answer = lambda seen: Response(status_code=307, headers={"location": "/other"})

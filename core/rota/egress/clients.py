@@ -15,7 +15,6 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 CONNECT_SECONDS = 10.0
-MAX_REDIRECTS = 5
 IDLE_CONNECTIONS = 100
 # Under the 5 s after which common servers close one, so a write rarely meets a dying connection.
 IDLE_SECONDS = 4.0
@@ -34,9 +33,7 @@ class Bounds:
     max_bytes: int
 
 
-def guarded_client(
-    library: str, bounds: Bounds, follow_redirects: bool, headers: Mapping[str, str] | None
-) -> Any:
+def guarded_client(library: str, bounds: Bounds, headers: Mapping[str, str] | None) -> Any:
     lib = import_module(library)
     # At INFO it logs every URL, and a Slack or webhook URL is a secret.
     logging.getLogger(library).setLevel(logging.WARNING)
@@ -53,8 +50,6 @@ def guarded_client(
         transport=_bounded_transport(library)(inner, bounds),
         trust_env=False,
         timeout=lib.Timeout(None, connect=min(bounds.seconds, CONNECT_SECONDS)),
-        follow_redirects=follow_redirects,
-        max_redirects=MAX_REDIRECTS,
         headers={"User-Agent": "Rota", "Accept-Encoding": "gzip", **(headers or {})},
         # A client is shared between accounts.
         cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
@@ -72,6 +67,8 @@ class _CheckedBackend:
         self._core, self._resolve, self._sockets = core, bounds.resolve, core.AnyIOBackend()
 
     async def connect_tcp(self, host: str, port: int, **options: Any) -> Any:
+        if not 0 < port < 2**16:  # A redirect can name any number, and sockets wrap it or overflow.
+            raise self._core.ConnectError(f"There is no port {port}.")
         try:
             *others, last = await self._resolve(host)
         except OSError as error:

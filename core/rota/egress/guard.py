@@ -87,16 +87,15 @@ class Egress:
         *,
         timeout: float = SECONDS,
         max_bytes: int = MAX_BYTES,
-        follow_redirects: bool = False,
         headers: Mapping[str, str] | None = None,
     ) -> "httpx.AsyncClient":
-        """A client that keeps no cookies, retries nothing and ignores proxy variables.
+        """A client that keeps no cookies, retries nothing, and follows no redirect or proxy.
 
         `timeout` bounds each whole exchange, and `max_bytes` each body once decompressed. Besides
         httpx's own errors, a request raises AddressNotAllowed or ResponseTooLarge.
         """
         bounds = Bounds(self.resolve, timeout, max_bytes)
-        return cast("httpx.AsyncClient", guarded_client("httpx", bounds, follow_redirects, headers))
+        return cast("httpx.AsyncClient", guarded_client("httpx", bounds, headers))
 
     def client2(
         self,
@@ -107,7 +106,7 @@ class Egress:
     ) -> "httpx2.AsyncClient":
         """The same for httpx2, which the model SDKs, mcp and Authlib use."""
         bounds = Bounds(self.resolve, timeout, max_bytes)
-        return cast("httpx2.AsyncClient", guarded_client("httpx2", bounds, False, headers))
+        return cast("httpx2.AsyncClient", guarded_client("httpx2", bounds, headers))
 
 
 def _is_literal(host: str) -> bool:

@@ -3,9 +3,13 @@
 import asyncio
 import sys
 
+from rota import charsets
+
 MAX_BYTES = 20 * 2**20
 MAX_CHARACTERS = 2_000_000
 PDF_SECONDS = 30
+# Each may take a gigabyte, and a runner that is killed for it takes every run with it.
+_pdf_readers = asyncio.Semaphore(2)
 
 
 class Unreadable(ValueError):
@@ -15,7 +19,11 @@ class Unreadable(ValueError):
 async def text_of(content: bytes, charset: str | None = None) -> str:
     if len(content) > MAX_BYTES:
         raise Unreadable(f"The document is larger than {MAX_BYTES // 2**20} MB.")
-    text = await _pdf_text(content) if content.startswith(b"%PDF-") else _plain(content, charset)
+    if content.startswith(b"%PDF-"):
+        async with _pdf_readers:
+            text = await _pdf_text(content)
+    else:
+        text = _plain(content, charset)
     if len(text) > MAX_CHARACTERS:
         raise Unreadable(f"The document has more than {MAX_CHARACTERS:,} characters. Split it.")
     if not text.strip():
@@ -25,8 +33,8 @@ async def text_of(content: bytes, charset: str | None = None) -> str:
 
 def _plain(content: bytes, charset: str | None) -> str:
     try:
-        text = content.decode(charset or "utf-8").removeprefix("\ufeff")
-    except (UnicodeError, LookupError):
+        text = charsets.decode(content, charset or "", "strict")
+    except UnicodeError:
         text = "\0"
     if "\0" in text:
         raise Unreadable(f"The document is neither a PDF nor text in {charset or 'UTF-8'}.")

@@ -1,10 +1,12 @@
 """An http connection: an authenticated API under one base URL, with one tool for each method."""
 
+import re
 from typing import Any
 from urllib.parse import unquote
 
 import httpx
 
+from rota import charsets
 from rota.egress import AddressNotAllowed, ResponseTooLarge
 from rota.tools.tool import Answer, CredentialRefused, InDoubt, NotSent, Tool, ToolSource
 
@@ -18,6 +20,7 @@ _BODY = {
 }
 # A gateway's way of saying that it passed the request on and heard nothing back.
 _UNANSWERED = (502, 504)
+_CHARSET = re.compile(r"""charset=["']?([\w.:-]+)""", re.IGNORECASE)
 
 
 def list_tools(source: ToolSource) -> list[Tool]:
@@ -38,8 +41,11 @@ def list_tools(source: ToolSource) -> list[Tool]:
     ]
 
 
-def url_under(base_url: str, path: str) -> httpx.URL:
-    """Raises ValueError for a path that would take the credentials anywhere else."""
+def url_under(base_url: str, path: str, more: dict[str, Any] | None = None) -> httpx.URL:
+    """Raises ValueError for a path that would take the credentials anywhere else.
+
+    Neither the path's query nor `more` can replace a parameter that the base URL sets.
+    """
     base = httpx.URL(base_url)
     root = str(base.copy_with(userinfo=b"", query=None, fragment=None)).rstrip("/")
     # APIs give the next page as a whole URL.
@@ -48,7 +54,7 @@ def url_under(base_url: str, path: str) -> httpx.URL:
     segments = [segment.partition(";")[0].strip() for segment in plain.split("/")]
     if "://" in plain or "\\" in plain or ".." in segments:
         raise ValueError(f"The path must stay under {root}.")
-    url = httpx.URL(f"{root}/{path.lstrip('/')}", params=query or None)
+    url = httpx.URL(f"{root}/{path.lstrip('/')}", params=query or None).copy_merge_params(more)
     return url.copy_with(userinfo=base.userinfo).copy_merge_params(base.params)
 
 
@@ -71,10 +77,9 @@ async def call(
 ) -> Answer:
     sends = method != "get"
     try:
-        url = url_under(source.url, arguments["path"] or "")
         request = client.build_request(
             method.upper(),
-            url.copy_merge_params(arguments.get("query") or {}),
+            url_under(source.url, arguments["path"] or "", arguments.get("query")),
             headers=[*source.headers, ("Rota-Hops", str(hops))],
             json=arguments.get("body") if sends else None,
             data=arguments.get("form") if sends else None,
@@ -87,11 +92,10 @@ async def call(
         return too_large(error)
     if response.status_code == 401:
         raise CredentialRefused(source.name)
-    if response.status_code in _UNANSWERED:
-        raise InDoubt(f"{source.name} answered {response.status_code} from a gateway.")
+    check_answered(response, source.name)
     head = [f"HTTP {response.status_code}"]
     head += [f"{h}: {response.headers[h]}" for h in ("link", "location") if h in response.headers]
-    return Answer("\n".join([*head, "", response.text]), failed=not response.is_success)
+    return Answer("\n".join([*head, "", body_text(response)]), failed=not response.is_success)
 
 
 async def send(client: httpx.AsyncClient, request: httpx.Request, name: str) -> httpx.Response:
@@ -110,6 +114,22 @@ async def send(client: httpx.AsyncClient, request: httpx.Request, name: str) -> 
         raise InDoubt(f"{name} did not answer in time.") from None
     except httpx.HTTPError:
         raise InDoubt(f"The connection to {name} broke before it answered.") from None
+    except (httpx.InvalidURL, UnicodeError):  # httpx reads a redirect even if it follows none.
+        raise InDoubt(f"{name} redirects to something that is not a web address.") from None
+
+
+def check_answered(response: httpx.Response, name: str) -> None:
+    if response.status_code in _UNANSWERED:
+        raise InDoubt(f"{name} answered {response.status_code} from a gateway.")
+
+
+def body_text(response: httpx.Response) -> str:
+    """Not `response.text`, which takes any of Python's codecs, and raises or stalls on some."""
+    declared = response.headers.get("content-type", "")
+    if "html" in declared:
+        declared += " " + response.content[:1024].decode("latin-1")  # Where a <meta> must stand.
+    charset = _CHARSET.search(declared)
+    return charsets.decode(response.content, charset[1] if charset else "", "replace")
 
 
 def too_large(error: ResponseTooLarge) -> Answer:

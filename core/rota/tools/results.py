@@ -1,6 +1,7 @@
 """Making what a tool answered fit to be journalled and shown to a model."""
 
 from collections.abc import Iterable
+from urllib.parse import quote
 
 # About 12,000 tokens: room for several results in the smallest common context window.
 RESULT_CHARACTERS = 50_000
@@ -9,10 +10,15 @@ SHORTEST_SECRET = 6
 
 
 def without_secrets(text: str, secrets: Iterable[str]) -> str:
-    """Servers echo credentials, in errors above all."""
-    for secret in sorted(secrets, key=len, reverse=True):
-        if len(secret) >= SHORTEST_SECRET:
-            text = text.replace(secret, "[secret]")
+    """Servers echo credentials, in errors above all, and escape them in links and JSON."""
+    forms = {
+        form
+        for secret in secrets
+        if len(secret) >= SHORTEST_SECRET
+        for form in (secret, quote(secret), quote(secret, safe=""), secret.replace("/", "\\/"))
+    }
+    for form in sorted(forms, key=len, reverse=True):
+        text = text.replace(form, "[secret]")
     return text
 
 

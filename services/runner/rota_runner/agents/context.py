@@ -27,11 +27,12 @@ from rota_runner.agents.record import steps_in
 CHAT_MESSAGES = 30
 MESSAGE_CHARACTERS = 8000
 
-# A later message of the member's gets its own run.
+# A later message of the member's gets its own run. A run with no prompt relayed words that no model
+# wrote: an input, an endpoint's answer or an approved call's.
 _CHAT = """
     SELECT m.role, m.text, m.author_id, m.routine_id, author.name AS author,
            EXISTS (SELECT FROM journal WHERE run_id = m.run_id AND kind = 'outside') AS is_tainted,
-           (SELECT model = 'echo' OR model = 'endpoint' FROM runs WHERE id = m.run_id) AS is_relayed
+           EXISTS (SELECT FROM journal WHERE run_id = m.run_id AND kind = 'prompt') AS is_models
     FROM messages m LEFT JOIN members author ON author.id = m.author_id
     WHERE m.conversation_id = %(id)s AND m.created_at <= %(until)s
       AND (m.role <> 'user' OR m.id < %(message_id)s)
@@ -123,9 +124,7 @@ def _add(context: Context, attempt: Attempt, message: Row) -> None:
     if message.role == "user" and message.author_id == run.member_id:
         attempt.also_trusted.append(text)
         context.messages.append(ModelRequest.user_text_prompt(text))
-    elif (
-        message.role == "assistant" and message.author_id == run.agent_id and not message.is_relayed
-    ):
+    elif message.role == "assistant" and message.author_id == run.agent_id and message.is_models:
         context.has_outside_content |= message.is_tainted
         context.messages.append(ModelResponse([TextPart(text)]))
     else:

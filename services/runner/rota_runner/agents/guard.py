@@ -5,6 +5,7 @@ A call's journal entries say how far it got, so settling it again after a crash 
 """
 
 import asyncio
+import logging
 from typing import Any
 
 from prometheus_client import Counter
@@ -21,6 +22,8 @@ from rota_runner.agents.record import Step
 from rota_runner.agents.sending import patiently_read, undisturbed
 from rota_runner.agents.usable import Arguments, Inside, Usable
 from rota_runner.agents.waits import MAY_HAVE_LANDED, card, cut_off, standing, wait_for
+
+log = logging.getLogger(__name__)
 
 CALLS = Counter("rota_tool_calls_total", "Tool calls by how they ended.", ["effect", "status"])
 
@@ -143,6 +146,12 @@ class Call:
             raise
         except (InDoubt, TimeoutError) as doubt:
             cause = str(doubt) or f"{self.name} had not answered when the run's time ran out."
+            raise self._wait("unconfirmed", f"{cause} {MAY_HAVE_LANDED}") from None
+        except Exception:  # Failing the run would invite a replay of what may have been done.
+            log.exception(
+                "A write met an error inside Rota.", extra={"run_id": self.attempt.run.id}
+            )
+            cause = f"{self.name} met an error inside Rota."
             raise self._wait("unconfirmed", f"{cause} {MAY_HAVE_LANDED}") from None
         self._note_answer(answer)
         await self._tell_card()

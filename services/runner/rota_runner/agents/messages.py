@@ -50,7 +50,7 @@ def messages_of(steps: Sequence[Step], earlier: Sequence[ModelMessage] = ()) -> 
         elif step["kind"] == "summary":
             earlier_results = [r for r in results.values() if r["position"] < step["position"]]
             messages = [ModelRequest.user_text_prompt(_resumed(prompt, step, earlier_results))]
-        elif step["kind"] == "reply":
+        elif step["kind"] == "reply" and "message" in step:  # An endpoint's has none.
             messages += _exchange(step, results)
     return messages
 

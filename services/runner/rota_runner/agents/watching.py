@@ -13,12 +13,12 @@ from rota.routines.config import OnlyIfChanged
 from rota.runs import Ending
 from rota.text import storable_json
 from rota.tools import ToolTrouble
-from rota.tools.http import send
+from rota.tools.http import body_text
 from rota.tools.results import shortened
+from rota_runner.agents import pages
 from rota_runner.agents.kit import kit_of
 from rota_runner.work import Work
 
-MAX_REDIRECTS = 5
 SHOWN_CHARACTERS = 20_000
 _LAST_SEEN = """
     SELECT data FROM journal WHERE kind = 'watched' AND run_id = (
@@ -26,10 +26,6 @@ _LAST_SEEN = """
         AND NOT dry_run AND kind <> 'approval' ORDER BY id DESC LIMIT 1
     )
 """
-
-
-class _Unread(Exception):
-    pass
 
 
 async def check(work: Work) -> Ending | None:
@@ -41,7 +37,7 @@ async def check(work: Work) -> Ending | None:
         return None
     try:
         content, text = _selected(await _fetch(work, watch.url), watch)
-    except (_Unread, ToolTrouble, ResponseTooLarge) as error:
+    except (ToolTrouble, ResponseTooLarge) as error:
         # Not knowing is not "unchanged": a watch must not go quiet because its page broke.
         work.journal.note(
             "watched", storable_json({"text": f"The watched URL was not read. {error}"})
@@ -59,15 +55,9 @@ async def check(work: Work) -> Ending | None:
 
 
 async def _fetch(work: Work, url: str) -> httpx.Response:
-    client = kit_of(work.service).pages
-    request = client.build_request("GET", url)
-    for _ in range(MAX_REDIRECTS + 1):
-        response = await send(client, request, request.url.host)
-        if response.next_request is None:
-            break
-        request = response.next_request
+    response = await pages.get(httpx.URL(url), lambda _: kit_of(work.service).pages)
     if not response.is_success:
-        raise _Unread(f"It answered HTTP {response.status_code}.")
+        raise ToolTrouble(f"It answered HTTP {response.status_code}.")
     return response
 
 
@@ -79,6 +69,6 @@ def _selected(response: httpx.Response, watch: OnlyIfChanged) -> tuple[bytes, st
         text = json.dumps(value, sort_keys=True, ensure_ascii=False)
     except (ValueError, RecursionError):
         if watch.select:
-            raise _Unread("It is not JSON, which `select` needs.") from None
-        return response.content, response.text
+            raise ToolTrouble("It is not JSON, which `select` needs.") from None
+        return response.content, body_text(response)
     return text.encode(errors="replace"), text

@@ -1,6 +1,5 @@
 """Fetching a page. A URL can carry data out, so only one that the model did not make up is free."""
 
-import asyncio
 import re
 from collections.abc import Iterable
 from urllib.parse import unquote
@@ -9,17 +8,14 @@ import httpx
 
 from rota.connections import Effect
 from rota.egress import InvalidUrl, ResponseTooLarge, host_of
-from rota.inboxes.html import html_to_text
 from rota.names import Config
 from rota.tools import Answer, ToolTrouble
-from rota.tools.documents import Unreadable, text_of
-from rota.tools.http import send
+from rota.tools.documents import Unreadable
 from rota.tools.results import shortened
+from rota_runner.agents import pages
 from rota_runner.agents.usable import Arguments, BuiltIn
 
-MAX_REDIRECTS = 5
 _URL = re.compile(r"https?://[^\s<>\"`]+", re.IGNORECASE)
-_TEXT_TYPES = ("text/", "json", "xml", "javascript", "yaml")
 
 
 class FetchUrl(BuiltIn):
@@ -52,21 +48,21 @@ class FetchUrl(BuiltIn):
         url, kit = httpx.URL(arguments["url"]), self.attempt.kit
         # On an allowed host the model chose the URL freely, so a redirect could take its words out.
         stays_allowed = self._is_allowed(url) and not self._is_known(arguments["url"])
+
+        def client_for(hop: httpx.URL) -> httpx.AsyncClient:
+            if self._is_allowed(hop):
+                return kit.pages
+            if stays_allowed:
+                raise ToolTrouble(f"It redirects to another host: {hop}")
+            return kit.public_pages
+
         try:
-            for _ in range(MAX_REDIRECTS + 1):
-                client = kit.pages if self._is_allowed(url) else kit.public_pages
-                request = client.build_request(
-                    "GET", url, headers={"Rota-Hops": str(self.attempt.hops)}
-                )
-                response = await send(client, request, url.host)
-                if response.next_request is None:
-                    return await _read(response)
-                url = response.next_request.url
-                if stays_allowed and not self._is_allowed(url):
-                    return Answer(f"It redirects to another host: {url}", failed=True)
-        except (ToolTrouble, ResponseTooLarge, Unreadable, httpx.InvalidURL) as error:
-            return Answer(str(error), failed=True)
-        return Answer("It redirects too many times.", failed=True)
+            response = await pages.get(url, client_for, {"Rota-Hops": str(self.attempt.hops)})
+            text = await pages.text_in(response)
+        except (ToolTrouble, ResponseTooLarge, Unreadable) as error:
+            return Answer(shortened(str(error)), failed=True)
+        head = "" if response.is_success else f"HTTP {response.status_code}\n\n"
+        return Answer(shortened(head + text), failed=not response.is_success)
 
     def _is_allowed(self, url: httpx.URL) -> bool:
         return is_among(url, self.attempt.run.plan.agent.allowed_hosts)
@@ -101,28 +97,3 @@ def stands_in(url: str, text: str) -> bool:
 
 def _plain(url: str) -> str:
     return unquote(unquote(url))
-
-
-async def _read(response: httpx.Response) -> Answer:
-    content_type = response.headers.get("content-type", "").lower()
-    if "html" in content_type:
-        text = await asyncio.to_thread(_page_text, response.text, response.url)
-    elif any(word in content_type for word in _TEXT_TYPES) or not response.content:
-        text = response.text
-    else:
-        text = await text_of(response.content)
-    head = "" if response.is_success else f"HTTP {response.status_code}\n\n"
-    return Answer(shortened(head + text), failed=not response.is_success)
-
-
-def _page_text(html: str, base: httpx.URL) -> str:
-    """With its links made whole, since the model may follow only those that it can quote."""
-
-    def whole(link: re.Match[str]) -> str:
-        try:
-            return f"{link[1]}{base.join(link[2])}"
-        except (httpx.InvalidURL, ValueError):
-            return link[0]
-
-    relative = r"""(\bhref\s*+=\s*+["'])(?![a-z]++:|#)([^"'<>\s]{1,2000}+)"""
-    return html_to_text(re.sub(relative, whole, html, flags=re.IGNORECASE))
