@@ -54,7 +54,9 @@ def url_under(base_url: str, path: str, more: dict[str, Any] | None = None) -> h
     segments = [segment.partition(";")[0].strip() for segment in plain.split("/")]
     if "://" in plain or "\\" in plain or ".." in segments:
         raise ValueError(f"The path must stay under {root}.")
-    url = httpx.URL(f"{root}/{path.lstrip('/')}", params=query or None).copy_merge_params(more)
+    url = httpx.URL(f"{root}/{path.lstrip('/')}", params=query or None).copy_merge_params(
+        more or {}
+    )
     return url.copy_with(userinfo=base.userinfo).copy_merge_params(base.params)
 
 
