@@ -1,19 +1,26 @@
-"""Every API list, console page and reading command, on a small account and on a large one."""
+"""Every API list, console page and command, on a small account and on a large one."""
 
 import http.client
+import json
+import shlex
 import statistics
 import subprocess
+import tempfile
 import time
 from contextlib import ExitStack, closing
 from datetime import UTC, datetime, timedelta
 from itertools import product
 from operator import methodcaller
+from pathlib import Path
+from types import SimpleNamespace
+
+import yaml
 
 from benchmarks import measuring, seeding
-from benchmarks.addresses import COMMANDS, LISTS, PAGES
+from benchmarks.addresses import APPLIES, COMMANDS, LISTS, PAGES, WRITES
 from benchmarks.contenders import Rota
 from benchmarks.seeding import Size
-from rota import tables
+from rota import approvals, tables
 from rota.ids import new_id
 from rota.migrations import upgrade
 from rota.secrets import hashed, new_token
@@ -23,6 +30,7 @@ from rota_cli.embedded.postgres import Postgres
 from tests.support.client import Client
 from tests.support.servers import embedded, new_database
 from tests.support.stack import ROTA, clean_environment
+from tests.support.waiting import eventually
 
 TARGET_MILLISECONDS = 100
 # Enough to fill a page of each list, so that a difference is from what is stored, not shown.
@@ -34,8 +42,8 @@ class Reader:
 
     def __init__(self, stack, stem):
         self._port, self._url, self._token = stack.port, stack.info["api_url"], new_token()
-        self._stem = stem
-        cookie = measuring.with_database(stack.info["database_url"], self._sign_in)
+        self._stem, self._database_url = stem, stack.info["database_url"]
+        cookie = measuring.with_database(self._database_url, self._sign_in)
         self._as_browser = {"Cookie": f"rota_session={cookie}", "Accept": "text/html"}
         with Client(self._url, self._token) as client:
             self._names = _names_in(client) | {"member": f"mem_{stem}"}
@@ -61,10 +69,57 @@ class Reader:
 
     def command_milliseconds(self, command):
         environment = clean_environment() | {"ROTA_URL": self._url, "ROTA_TOKEN": self._token}
-        words = [word.format(**self._names) for word in command.split()]
+        words = shlex.split(command.format(**self._names))
         began = time.perf_counter()
-        assert subprocess.check_output([*ROTA, *words], env=environment, stderr=subprocess.STDOUT)
-        return (time.perf_counter() - began) * 1000
+        done = subprocess.run([*ROTA, *words], env=environment, capture_output=True)
+        took = time.perf_counter() - began
+        assert done.returncode == 0, (words, done.stderr)
+        if "--json" in words:
+            self._names["made"] = json.loads(done.stdout)["id"]
+        return took * 1000
+
+    def write_milliseconds(self):
+        """One round of the commands that write."""
+        with Client(self._url, self._token) as client:
+            start = {"kind": "webhook", "debounce_seconds": 3600}
+            routine = client.routine({"id": self._names["agent"]}, start=start)
+            client.send(routine)
+            [run] = eventually(lambda: client.items("/v1/runs", routine_id=routine["id"]))
+            self._names |= {"queued": run["id"]}
+            self._names |= measuring.with_database(self._database_url, self._ask_for_approvals)
+            figures = [self.command_milliseconds(command) for command in WRITES]
+            client.delete(f"/v1/routines/{routine['id']}")
+        return figures
+
+    async def _ask_for_approvals(self, db):
+        ids = {"to_approve": new_id("apr"), "to_deny": new_id("apr")}
+        async with db.begin() as tx:
+            run = await tx.row(tables.runs.select().filter_by(id=self._names["run"]))
+            asker = SimpleNamespace(**run._asdict(), limits=tx.limits.of("{}"))
+            for each in ids.values():
+                card = approvals.Request(each, "action", "May I?", "shop_post", "write", {"n": each})
+                await approvals.request(tx, asker, card._replace(waits=False))
+        return ids
+
+    def apply_milliseconds(self, count):
+        """One round of making, changing and deleting so many routines."""
+        files = {"first": (count, "Sum up."), "edited": (count, "List them."), "empty": (0, "")}
+        with tempfile.TemporaryDirectory() as folder:
+            for name, content in files.items():
+                self._names[name] = path = Path(folder, f"{name}.yaml")
+                path.write_text(_manifest(self._names["agent"], *content))
+            return [self.command_milliseconds(command) for command in APPLIES.values()]
+
+
+def _manifest(agent, count, instruction):
+    """Half are schedules, no two of them alike."""
+    routines = []
+    for n in range(count):
+        cron = {"kind": "cron", "expression": f"{n % 60} {n // 60 % 24} 1 1 *"}
+        start = {"kind": "schedule", "schedule": cron} if n % 2 else {"kind": "webhook"}
+        fields = {"name": f"Applied {n}", "agent": agent, "instruction": instruction}
+        routines.append(fields | {"start": start})
+    return yaml.dump({"routines": routines})
 
 
 def _names_in(client):
@@ -82,6 +137,7 @@ def _names_in(client):
         "key": client.get(f"/v1/triggers/{old['trigger_ids'][0]}")["key"],
         "approval": approval["id"],
         "long_ago": long_ago.strftime("%Y-%m-%dT%H:%M:%SZ"),
+        "template": client.get("/v1/templates")["items"][0]["id"],
         "skill": client.post("/v1/skills", name="Refunds", instructions="Be kind.")["id"],
         "connection": client.connection(shop)["id"],
     }
@@ -100,6 +156,24 @@ def table_of(readers, addresses, rounds):
         address: medians(readers, methodcaller("milliseconds", address), rounds)
         for address in addresses
     }
+
+
+def table_of_rounds(readers, labels, measure, rounds):
+    """For a measure that gives a figure for each label."""
+    figures = measuring.interleaved(readers, measure, rounds)
+    columns = (map(statistics.median, zip(*figures[reader], strict=True)) for reader in readers)
+    return dict(zip(labels, zip(*columns, strict=True), strict=True))
+
+
+def command_tables(sizes, rounds):
+    """Titles and tables. `sizes` holds each reader's. Writing comes last, since it adds history."""
+    kinds = (
+        ("Commands that read", COMMANDS, lambda each: [*map(each.command_milliseconds, COMMANDS)]),
+        ("Commands that write", WRITES, Reader.write_milliseconds),
+        ("rota apply", APPLIES, lambda each: each.apply_milliseconds(sizes[each].routines)),
+    )
+    for title, labels, measure in kinds:
+        yield f"{title}, ms", table_of_rounds(sizes, labels, measure, rounds)
 
 
 def show(title, headings, table):
@@ -129,17 +203,15 @@ def main(arguments=None):
 
         print(f"\nSmall: {SMALL.routines} routines and {SMALL.runs} runs.", end=" ")
         print(f"Large: {options.routines:,} and {options.runs:,}.")
-        for title, addresses in (("API, ms", LISTS), ("Console, ms", PAGES)):
-            table = table_of(readers, addresses, options.rounds)
-            show(title, ("small", "large"), table)
-            show_slowest(table)
-        commands = {
-            f"rota {command}": medians(
-                readers, methodcaller("command_milliseconds", command), options.command_rounds
-            )
-            for command in COMMANDS
-        }
-        show("Commands, ms", ("small", "large"), commands)
+        if options.rounds:
+            for title, addresses in (("API, ms", LISTS), ("Console, ms", PAGES)):
+                table = table_of(readers, addresses, options.rounds)
+                show(title, ("small", "large"), table)
+                show_slowest(table)
+        if options.command_rounds:
+            sized = dict(zip(readers, sizes, strict=True))
+            for title, table in command_tables(sized, options.command_rounds):
+                show(title, ("small", "large"), table)
 
 
 if __name__ == "__main__":
