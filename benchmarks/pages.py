@@ -97,7 +97,7 @@ class Reader:
             run = await tx.row(tables.runs.select().filter_by(id=self._names["run"]))
             asker = SimpleNamespace(**run._asdict(), limits=tx.limits.of("{}"))
             for each in ids.values():
-                card = approvals.Request(each, "action", "May I?", "shop_post", "write", {"n": each})
+                card = approvals.Request(each, "action", "May I?", "shop_post", "write")
                 await approvals.request(tx, asker, card._replace(waits=False))
         return ids
 

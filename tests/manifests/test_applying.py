@@ -174,6 +174,30 @@ def test_every_fault_is_named_with_its_line_and_nothing_is_applied(apply, accoun
     assert everything(account) == {}
 
 
+def test_a_model_connection_is_not_pruned_from_under_an_agent(apply):
+    apply("connections: [{kind: model, name: Straße}]\nagents: [{name: Maya, model: 'STRASSE:m'}]")
+
+    assert '"Maya" uses it' in apply("connections: []", "--prune", status=1).err
+
+
+def test_a_key_that_a_teammates_private_connection_has_is_a_fault(apply, account):
+    account.member().connection({"kind": "model", "name": "theirs", "key": "llm"})
+    account.connection({"kind": "model", "name": "ours"})
+
+    said = apply("connections: [{kind: model, name: ours, key: llm}]", status=1).err
+
+    assert "Another connection has that key" in said
+
+
+def test_the_limit_on_routines_counts_what_is_added_and_what_is_pruned(apply, account):
+    account.limit(routines=2)
+    assert "This would make 3" in apply(TEAM, status=1).err
+    two = TEAM[: TEAM.index("  - name: 2024")]
+    apply(two)
+
+    assert "1 created, 1 deleted" in apply(two.replace("key: issues", "key: new"), "--prune").out
+
+
 def test_two_entries_cannot_share_a_key(apply):
     assert "team.yaml:31: key" in apply(TEAM.replace("key: issues", "key: brief"), status=1).err
 

@@ -39,12 +39,14 @@ def apply(
 
     tree = reading.read(paths)
     request = {"manifest": reading.filled(tree), "prune": prune}
-    plan = _send(tree, request | {"dry_run": True})
+    # A dry run takes as long as the real one, so it comes first only if there may be a question.
+    is_trial = dry_run or (prune and not yes and sys.stdin.isatty())
+    plan = _send(tree, request | {"dry_run": is_trial})
     if not as_json:
         _show(plan)
-    if not dry_run:
-        if sys.stdin.isatty() and any(each["action"] == "delete" for each in plan["changes"]):
-            options.confirm("This deletes things. Go on?", yes)
+    if is_trial and not dry_run:
+        if deleted := sum(each["action"] == "delete" for each in plan["changes"]):
+            options.confirm(f"This deletes {deleted}. Go on?", yes)
         plan = _send(tree, request | {"plan": plan["id"]})
     output.answer(plan, as_json, _summary(plan, dry_run))
 

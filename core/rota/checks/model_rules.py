@@ -1,6 +1,7 @@
 """Which models a member may choose, and which may see a connection's data."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from rota import connections, tables
 from rota.agents import ECHO
@@ -45,3 +46,9 @@ def model_of(tx: Transaction, agent: Row) -> str:
     if agent.config.get("endpoint"):
         return "endpoint"
     return agent.config.get("model") or tx.settings.model
+
+
+def source_of(config: Mapping[str, Any]) -> str:
+    """The folded name of the connection or provider that an agent's or routine's model is on."""
+    source, colon, _ = (config.get("model") or "").partition(":")
+    return folded(source) if colon else ""

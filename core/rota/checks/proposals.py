@@ -6,7 +6,7 @@ from typing import Any
 
 from rota import tables
 from rota.approvals.proposals import Change
-from rota.checks import creators, finding, hindrances, routines
+from rota.checks import creators, finding, hindrances, room, routines
 from rota.checks.caller import acting_as
 from rota.checks.faults import Faults
 from rota.db import Transaction
@@ -27,7 +27,7 @@ async def check(tx: Transaction, member_id: str, change: Change) -> RoutineConfi
     caller.must_not_be_viewer()
     if routine is None:
         config = await routines.checked(tx, caller, Faults(change.body))
-        await routines.check_room(tx, caller)
+        await room.check(tx, caller, tables.routines)
     elif change.action == "update":
         await creators.own(tx, caller, routine.id, "edit", lock=False)
         faults = Faults(routines.merged(tx, routine, change.body))

@@ -6,7 +6,6 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 from pydantic_core import from_json
-from sqlalchemy import func, select
 
 from rota import schedules, tables
 from rota.checks import addresses, finding, model_rules
@@ -14,7 +13,6 @@ from rota.checks.caller import Caller
 from rota.checks.faults import Body, Faults
 from rota.connections import DESTINATION_KINDS, INBOX_KINDS
 from rota.db import Row, Transaction
-from rota.problems import conflict
 from rota.routines import RoutineConfig, ScheduleStart
 from rota.schedules import Schedule, ScheduleError
 from rota.schedules.words import duration
@@ -70,15 +68,6 @@ async def checked(
         await finding.check_members(tx, caller, faults, "approvers")
     await finding.note_clash(tx, caller, tables.routines, faults, routine)
     return faults.settle(config)
-
-
-async def check_room(tx: Transaction, caller: Caller) -> None:
-    # Counted in a statement of its own, after the lock, so that racers see each other's.
-    await tx.execute(select(func.pg_advisory_xact_lock(func.hashtext(caller.account_id))))
-    count = await tx.value(finding.live(tables.routines, caller).with_only_columns(func.count()))
-    if count >= caller.limits.routines:
-        detail = f"This account may have {caller.limits.routines} routines. Delete one first."
-        raise conflict("limit_reached", detail)
 
 
 async def has_channel(tx: Transaction, caller: Caller, channel_id: str) -> bool:

@@ -13,7 +13,7 @@ from sqlalchemy import func, select, update
 from rota import queues, schedules
 from rota.db import Row, Transaction
 from rota.ids import new_id
-from rota.routines.config import LoopStart, PausedReason, RoutineConfig, ScheduleStart, State
+from rota.routines.config import LoopStart, PausedReason, RoutineConfig, ScheduleStart, Start, State
 from rota.tables import due_times, routine_changes, routines
 from rota.tables.notifier import expectation_checks
 from rota_contracts import RoutineChanged, RoutineData, RoutinePaused
@@ -78,9 +78,17 @@ def reschedule(tx: Transaction, routine: Row, state: State) -> State:
     """Set the next due time from now. Returns the state, or `ended` if no time is left."""
     if routine.kind not in TIMED_KINDS:
         return state
-    due = _first_due(routine, tx.now) if state == "active" else None
+    due = None
+    if state == "active":
+        due = first_due(RoutineConfig.model_validate(routine.config).start, tx.now)
     tx.change(due_times, routine.id, next_due_at=due)
     return "ended" if state == "active" and due is None else state
+
+
+def first_due(start: Start, now: datetime) -> datetime | None:
+    if isinstance(start, ScheduleStart):
+        return schedules.next_time(start.schedule, now)
+    return now if isinstance(start, LoopStart) else None
 
 
 def changed(tx: Transaction, routine: Row) -> None:
@@ -111,7 +119,8 @@ async def _enter(tx: Transaction, routine: Row, state: State, **columns: Any) ->
 
 async def _close_overdue(tx: Transaction, routine: Row, reason: str) -> None:
     """Times that are due, but that no scheduler has got to, would vanish with the next due time."""
-    from rota import runs, triggers  # They import this module.
+    # The cycle is in the behaviour: a run's failure can pause, and a pause can skip a run.
+    from rota import runs, triggers
 
     query = select(due_times.c.next_due_at).where(due_times.c.routine_id == routine.id)
     due = await tx.value(query) if routine.kind == "schedule" else None
@@ -126,14 +135,6 @@ async def _close_overdue(tx: Transaction, routine: Row, reason: str) -> None:
     skipped = runs.Ending("skipped", reason, message)
     offer = triggers.Offer(routine.id, "schedule", due_at=due, fingerprint=due.isoformat())
     await triggers.record(tx, [replace(offer, skipped=skipped)])
-
-
-def _first_due(routine: Row, now: datetime) -> datetime | None:
-    start = RoutineConfig.model_validate(routine.config).start
-    if isinstance(start, LoopStart):
-        return now
-    assert isinstance(start, ScheduleStart)
-    return schedules.next_time(start.schedule, now)
 
 
 def _data(routine: Row) -> RoutineData:

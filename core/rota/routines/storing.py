@@ -32,6 +32,8 @@ async def create(
 ) -> Row:
     """A schedule must have been settled."""
     routine_id, account_id, kind = new_id("rtn"), creator.account_id, config.start.kind
+    is_timed = kind in states.TIMED_KINDS
+    due = states.first_due(config.start, tx.now) if state == "active" else None
     own = None if kind == "schedule" else conversations.for_routine(tx, account_id, routine_id)
     routine = await insert_named(
         tx,
@@ -41,17 +43,15 @@ async def create(
         account_id=account_id,
         key=key,
         kind=kind,
-        state="draft",
-        **await _columns(tx, routine_id, account_id, creator.id, own, config),
+        state="draft" if state != "active" else "ended" if is_timed and not due else "active",
+        conversation_id=await _conversation(tx, account_id, creator.id, own, config),
+        **_columns(tx, routine_id, creator.id, config),
         **(_new_url(tx) if kind == "webhook" else {}),
     )
     tx.add(tables.intakes, routine_id=routine_id)
     tx.add(tables.queues, routine_id=routine_id)
-    if kind in states.TIMED_KINDS:
-        tx.add(tables.due_times, routine_id=routine_id)
-    await tx.flush()
-    if state == "active":
-        return await states.activate(tx, routine)
+    if is_timed:
+        tx.add(tables.due_times, routine_id=routine_id, next_due_at=due)
     if state == "paused":
         return await states.pause(tx, routine, "by_member")
     states.changed(tx, routine)
@@ -62,9 +62,14 @@ async def save(
     tx: Transaction, routine: Row, config: RoutineConfig, *, creator_id: str | None = None
 ) -> Row:
     """Apply an edit, or a take-over, from now. The caller has locked the routine."""
-    own = None if routine.kind == "schedule" else routine.conversation_id
     creator_id = creator_id or routine.created_by
-    columns = await _columns(tx, routine.id, routine.account_id, creator_id, own, config)
+    columns = _columns(tx, routine.id, creator_id, config)
+    before = (routine.name, routine.created_by, routine.agent_id)
+    if (config.name, creator_id, config.agent_id) != before:
+        own = None if routine.kind == "schedule" else routine.conversation_id
+        columns["conversation_id"] = await _conversation(
+            tx, routine.account_id, creator_id, own, config
+        )
     saved = await update_named(tx, routines, routine.id, config.name, **columns)
     return await states.follow_edit(tx, routine, saved)
 
@@ -92,27 +97,28 @@ def _new_url(tx: Transaction) -> dict[str, Any]:
     return {"webhook_hash": hashed(token), "webhook_token": tx.secrets.seal(token)}
 
 
-async def _columns(
-    tx: Transaction,
-    routine_id: str,
-    account_id: str,
-    creator_id: str,
-    own_conversation: str | None,
-    config: RoutineConfig,
+async def _conversation(
+    tx: Transaction, account_id: str, creator_id: str, own: str | None, config: RoutineConfig
+) -> str:
+    """Where it posts: in a conversation of its own, or else in its creator's with the agent."""
+    if own is None:
+        return await conversations.direct(tx, account_id, creator_id, config.agent_id)
+    await conversations.follow_routine(tx, own, config.name, creator_id, config.agent_id)
+    return own
+
+
+def _columns(
+    tx: Transaction, routine_id: str, creator_id: str, config: RoutineConfig
 ) -> dict[str, Any]:
-    start, stored, agent_id = config.start, config.stored(), config.agent_id
+    start, stored = config.start, config.stored()
     verify = start.verify if isinstance(start, WebhookStart) else None
-    if own_conversation:
-        await conversations.follow_routine(tx, own_conversation, config.name, creator_id, agent_id)
     return {
         "created_by": creator_id,
         "config": stored,
         "revision_id": revisions.keep(tx, routine_id, stored),
-        "agent_id": agent_id,
+        "agent_id": config.agent_id,
         "skill_id": config.skill_id,
         "channel_id": config.channel_id,
         "inbox_id": start.connection_id if isinstance(start, EmailStart) else None,
         "verify": tx.secrets.seal(verify.model_dump_json()) if verify else None,
-        "conversation_id": own_conversation
-        or await conversations.direct(tx, account_id, creator_id, agent_id),
     }

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from rota import agents, queues, tables
 from rota.agents import AgentConfig
 from rota.approvals import grants
-from rota.checks import addresses, finding, model_rules
+from rota.checks import addresses, finding, model_rules, room
 from rota.checks.caller import Caller
 from rota.checks.faults import Body, Faults
 from rota.connections import TOOL_KINDS
@@ -37,6 +37,7 @@ async def create(tx: Transaction, caller: Caller, body: Body) -> Agent:
     faults = Faults(body)
     about = faults.take(named.Keyed)
     config = await _checked(tx, caller, faults, body, None)
+    await room.check(tx, caller, _table)
     row = await agents.create(tx, caller.account_id, config, by=caller.id, key=about.key)
     return _view(tx, caller, row)
 
@@ -58,7 +59,8 @@ async def edit(tx: Transaction, caller: Caller, agent_id: str, body: Body) -> Ag
     about = faults.take(named.Versioned)
     named.check_version(_table, row, about.version)
     config = await _checked(tx, caller, faults, body, row)
-    saved = await agents.save(tx, await named.rekey(tx, _table, row, about), config)
+    await named.rekey(tx, _table, row, about)
+    saved = await agents.save(tx, row, config)
     await grants.lapse_for_agent(tx, row, saved)
     await queues.wake_account(tx, caller.account_id)
     return _view(tx, caller, saved)

@@ -3,10 +3,10 @@
 from datetime import datetime
 from typing import Any, Literal
 
-from sqlalchemy import Boolean, Select, func, literal_column, or_, select
+from sqlalchemy import Boolean, Select, literal_column, or_
 
 from rota import conversations, queues, tables
-from rota.checks import finding
+from rota.checks import finding, room
 from rota.checks.caller import Caller
 from rota.checks.faults import Body, Faults, parsed
 from rota.db import Row, Transaction
@@ -131,7 +131,7 @@ async def _managed(tx: Transaction, caller: Caller, conversation_id: str) -> Row
 
 
 async def _claim_name(tx: Transaction, caller: Caller, name: str, channel_id: str) -> None:
-    await tx.execute(select(func.pg_advisory_xact_lock(func.hashtext(caller.account_id))))
+    await room.take_turn(tx, caller)
     others = finding.live(_table, caller).where(
         _table.c.kind == "channel", _table.c.id != channel_id
     )

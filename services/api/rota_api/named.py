@@ -6,9 +6,8 @@ from typing import Annotated, Any
 from pydantic import StringConstraints
 from sqlalchemy import Select, Table, update
 
-from rota.checks.finding import noun_of
 from rota.db import Row, Transaction
-from rota.names import folded, update_named
+from rota.names import folded, noun_of, set_key
 from rota.problems import conflict
 from rota_api.views import Asked, Paging, View, matching
 
@@ -51,10 +50,9 @@ def check_version(table: Table, row: Row, version: int | None) -> None:
         raise conflict("version_conflict", detail)
 
 
-async def rekey(tx: Transaction, table: Table, row: Row, about: Keyed) -> Row:
-    if "key" not in about.model_fields_set or about.key == row.key:
-        return row
-    return await update_named(tx, table, row.id, row.name, key=about.key)
+async def rekey(tx: Transaction, table: Table, row: Row, about: Keyed) -> None:
+    if "key" in about.model_fields_set:
+        await set_key(tx, table, row, about.key)
 
 
 async def remove(tx: Transaction, table: Table, row: Row, **forgotten: Any) -> None:

@@ -2,7 +2,7 @@
 
 from rota import skills, tables
 from rota.approvals import grants
-from rota.checks import finding
+from rota.checks import finding, room
 from rota.checks.caller import Caller
 from rota.checks.faults import Body, Faults
 from rota.db import Row, Transaction
@@ -23,6 +23,7 @@ async def create(tx: Transaction, caller: Caller, body: Body) -> Skill:
     faults = Faults(body)
     about = faults.take(named.Keyed)
     config = await _checked(tx, caller, faults, None)
+    await room.check(tx, caller, _table)
     return _view(await skills.create(tx, caller.account_id, config, by=caller.id, key=about.key))
 
 
@@ -40,7 +41,8 @@ async def edit(tx: Transaction, caller: Caller, skill_id: str, body: Body) -> Sk
     about = faults.take(named.Versioned)
     named.check_version(_table, row, about.version)
     config = await _checked(tx, caller, faults, row)
-    saved = await skills.save(tx, await named.rekey(tx, _table, row, about), config)
+    await named.rekey(tx, _table, row, about)
+    saved = await skills.save(tx, row, config)
     await grants.lapse_for_skill(tx, saved.id)
     return _view(saved)
 

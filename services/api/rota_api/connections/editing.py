@@ -5,12 +5,12 @@ from typing import Any
 from sqlalchemy import select
 
 from rota import agents, connections, routines, tables
-from rota.checks import finding
+from rota.checks import finding, room
 from rota.checks.caller import Caller
 from rota.checks.faults import Body, Faults
+from rota.checks.model_rules import source_of
 from rota.connections import INBOX_KINDS, TOOL_KINDS
 from rota.db import Row, Transaction
-from rota.names import folded
 from rota.problems import conflict, forbidden
 from rota_api import named
 from rota_api.connections import access, checks
@@ -40,6 +40,7 @@ async def create(tx: Transaction, caller: Caller, body: Body) -> access.Connecti
     shared = caller.is_admin and not is_inbox if about.shared is None else about.shared
     if shared and not is_inbox:
         caller.must_be_admin("share a connection, other than an inbox")
+    await room.check(tx, caller, _table)
     row = await connections.create(
         tx, caller.account_id, config, by=caller.id, shared=shared, key=about.key
     )
@@ -105,8 +106,7 @@ async def _forget(tx: Transaction, row: Row) -> None:
 
 
 def _is_on(connection: Row, config: dict[str, Any]) -> bool:
-    name, colon, _ = (config.get("model") or "").partition(":")
-    return bool(colon) and connection.kind == "model" and folded(name) == connection.folded_name
+    return bool(connection.kind == "model" and source_of(config) == connection.folded_name)
 
 
 async def _check_only_owner_uses(tx: Transaction, row: Row) -> None:

@@ -5,10 +5,9 @@ from contextlib import suppress
 from typing import Annotated, Any
 
 from pydantic import Field
-from sqlalchemy import Text, cast, func, select
 
 from rota import tables
-from rota.checks import finding
+from rota.checks import finding, model_rules, room
 from rota.checks.caller import Caller
 from rota.checks.faults import Body, parsed
 from rota.db import Row, Transaction
@@ -25,11 +24,9 @@ from rota_api.manifests.paths import at
 from rota_api.views import Asked
 
 MAX_BYTES = 16 * 2**20
-# The whole account's set-up is locked meanwhile, at about 10 ms for each new routine.
-MOST_OF_A_KIND = 2000
 _MOST_FAULTS = 50
 
-_Section = Annotated[list[dict[str, Any]], Field(max_length=MOST_OF_A_KIND)] | None
+_Section = Annotated[list[dict[str, Any]], Field(max_length=room.MOST_OF_A_KIND)] | None
 
 
 class Sections(Asked):
@@ -58,8 +55,7 @@ async def apply(service: Service, caller: Caller, body: Body) -> Plan:
     asked = parsed(ApplyAsked, body)
     with suppress(_RollBack):
         async with service.db.begin() as tx:
-            # The lock that counting an account's routines takes, so two applies take turns.
-            await tx.execute(select(func.pg_advisory_xact_lock(func.hashtext(caller.account_id))))
+            await room.take_turn(tx, caller)
             plan = await _Application(tx, caller, asked).run()
             if asked.plan not in (None, plan.id):
                 detail = "Someone changed these objects after the diff was shown. Apply again."
@@ -87,6 +83,8 @@ class _Application:
         # Deleting first frees names and room. A skill cannot go while a routine follows it.
         for kind in (ROUTINES, AGENTS, CONNECTIONS):
             await self._prune(kind)
+        if adding := sum(not entry.row_id for entry in self._entries[ROUTINES]):
+            await room.check(self._tx, self._caller, tables.routines, adding)
         for kind in KINDS:
             await self._apply(kind)
         self._raise_faults()
@@ -167,16 +165,16 @@ class _Application:
 
     async def _check_nothing_dangles(self) -> None:
         """A person may delete what is in use, but a line missing from a file should not."""
-        for kind in (AGENTS, CONNECTIONS):
-            for row in self._gone[kind]:
-                for table in (tables.agents, tables.routines):
-                    model = func.lower(table.c.config["model"].astext)
-                    uses = cast(table.c.config, Text).contains(row.id, autoescape=True)
-                    if kind is CONNECTIONS and not self._is_replaced(row):
-                        uses |= model.startswith(f"{row.name.lower()}:", autoescape=True)
-                    if user := await self._tx.row(finding.live(table, self._caller).where(uses)):
-                        detail = f'The {kind.noun} "{row.name}" cannot go: "{user.name}" uses it.'
-                        raise conflict("in_use", detail)
-
-    def _is_replaced(self, connection: Row) -> bool:
-        return any(folded(e.name) == connection.folded_name for e in self._entries[CONNECTIONS])
+        gone = {row.id: (kind, row) for kind in (AGENTS, CONNECTIONS) for row in self._gone[kind]}
+        replaced = {folded(entry.name) for entry in self._entries[CONNECTIONS]}
+        models = {
+            row.folded_name: row.id
+            for row in self._gone[CONNECTIONS]
+            if row.kind == "model" and row.folded_name not in replaced
+        }
+        for kind in (AGENTS, ROUTINES) if gone else ():
+            for user in await matching.stored(self._tx, self._caller, kind):
+                used = {*kind.ids_in(user.config), models.get(model_rules.source_of(user.config))}
+                for other, row in (gone[each] for each in used if each in gone):
+                    detail = f'The {other.noun} "{row.name}" cannot go: "{user.name}" uses it.'
+                    raise conflict("in_use", detail)

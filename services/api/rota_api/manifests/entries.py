@@ -6,12 +6,11 @@ from typing import Any
 
 from pydantic import BaseModel, TypeAdapter
 from pydantic_core import to_jsonable_python
-from sqlalchemy import update
 
-from rota.checks import finding
 from rota.checks.caller import Caller
 from rota.checks.faults import parsed
 from rota.db import Row, Transaction
+from rota.names import set_key
 from rota.problems import invalid
 from rota.schedules import ScheduleError
 from rota_api import named
@@ -37,8 +36,7 @@ async def apply_entry(
     kind, body = entry.kind, _body(entry, names)
     if row is None:
         _refuse_unset(body)
-        made = await kind.api.create(tx, caller, body | {"key": body.get("key", entry.key)})
-        row = await finding.find(tx, caller, kind.table, made.id)
+        row = await kind.create(tx, caller, body | {"key": body.get("key", entry.key)})
         config = kind.opened(tx, row)
         after = written(kind, row, config, names, brief=True)
         fields = changes.between({"name": row.name}, after, kind.secrets(config))
@@ -64,7 +62,7 @@ async def _update(
 ) -> list[changes.FieldChange]:
     kind = entry.kind
     if not kind.is_managed(caller, row):
-        await kind.api.edit(tx, caller, row.id, {})  # For its refusal, which says who may.
+        await kind.edit(tx, caller, row, {})  # For its refusal, which says who may.
     old = kind.opened(tx, row)
     secrets, about = kind.secrets(old), f"{kind.noun} {entry.name}"
     for variable in variables.keep_stored(body, old.model_dump(), secrets):
@@ -73,8 +71,7 @@ async def _update(
     key = parsed(named.Keyed, {"key": body.pop("key", entry.key)}).key
     if kind.is_kept_paused(row, body):
         plan.notes.append(f"The {about} stays paused: applying never resumes anything.")
-    if row.key != key:  # It was made elsewhere. Getting a key is not an edit.
-        await tx.execute(update(kind.table).where(kind.table.c.id == row.id).values(key=key))
+    await set_key(tx, kind.table, row, key)
     if _is_same(tx, caller, kind, row, old, body):
         return []
     # An edit keeps what is left out, and a manifest takes it back to its default.
@@ -86,12 +83,9 @@ async def _update(
     required = [name for name, field in type(old).model_fields.items() if field.is_required()]
     if missing := [name for name in required if name not in body and name not in secrets]:
         raise invalid(dict.fromkeys(missing, "This is required."))
-    await kind.api.edit(tx, caller, row.id, defaults | body | {"version": row.version})
-    saved = await finding.find(tx, caller, kind.table, row.id)
-    before, after = (
-        written(kind, row, old, names),
-        written(kind, saved, kind.opened(tx, saved), names),
-    )
+    saved = await kind.edit(tx, caller, row, defaults | body | {"version": row.version})
+    before = written(kind, row, old, names)
+    after = written(kind, saved, kind.opened(tx, saved), names)
     return changes.between(before, after, secrets)
 
 

@@ -1,6 +1,6 @@
 """The four kinds of object in a manifest, in the order in which they can refer to each other."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from types import ModuleType
 from typing import Any
 
@@ -11,14 +11,17 @@ import rota.connections
 import rota.routines
 from rota import schedules, tables
 from rota.agents import AgentConfig
+from rota.checks import finding
 from rota.checks.caller import Caller
 from rota.checks.routines import merged
 from rota.connections import CONNECTION
 from rota.db import Row, Transaction
+from rota.names import noun_of
 from rota.routines import RoutineConfig, ScheduleStart
 from rota.skills import SkillConfig
 from rota_api import agents, connections, routines, skills
 from rota_api.manifests.paths import Fields, at, holder
+from rota_api.routines import editing
 
 
 class Kind:
@@ -33,7 +36,21 @@ class Kind:
 
     @property
     def noun(self) -> str:
-        return self.section.removesuffix("s")
+        return noun_of(self.table)
+
+    async def create(self, tx: Transaction, caller: Caller, body: Fields) -> Row:
+        made = await self.api.create(tx, caller, body)
+        return await finding.find(tx, caller, self.table, made.id)
+
+    async def edit(self, tx: Transaction, caller: Caller, row: Row, body: Fields) -> Row:
+        await self.api.edit(tx, caller, row.id, body)
+        return await finding.find(tx, caller, self.table, row.id)
+
+    def ids_in(self, config: Fields) -> Iterator[str]:
+        """Of what these stored settings refer to."""
+        for id_path, _ in self.references.values():
+            value = at(config, id_path) or []
+            yield from [value] if isinstance(value, str) else value
 
     def is_seen(self, caller: Caller, row: Row) -> bool:
         return True
@@ -130,6 +147,14 @@ class _Routines(Kind):
         "approvers": ("approvers", "members"),
         "start.connection": ("start.connection_id", "connections"),
     }
+
+    # There can be thousands, so these build no answer, and the room was checked once for all.
+    async def create(self, tx: Transaction, caller: Caller, body: Fields) -> Row:
+        config, about = await editing.checked_new(tx, caller, body)
+        return await rota.routines.create(tx, caller, config, about.state, about.key)
+
+    async def edit(self, tx: Transaction, caller: Caller, row: Row, body: Fields) -> Row:
+        return await editing.change(tx, caller, row.id, body)
 
     def is_managed(self, caller: Caller, row: Row) -> bool:
         return bool(row.created_by == caller.id)

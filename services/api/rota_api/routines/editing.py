@@ -4,7 +4,7 @@ from typing import Literal
 
 from rota import queues, routines, tables
 from rota.approvals import grants
-from rota.checks import creators, finding
+from rota.checks import creators, finding, room
 from rota.checks import routines as checks
 from rota.checks.caller import Caller
 from rota.checks.faults import Body, Faults
@@ -34,28 +34,37 @@ class TakingOver(named.Versioned):
 
 async def create(tx: Transaction, caller: Caller, body: Body) -> Routine:
     caller.must_not_be_viewer()
-    faults = Faults(body)
-    about = faults.take(Opening)
-    config = await checks.checked(tx, caller, faults)
-    await checks.check_room(tx, caller)
+    config, about = await checked_new(tx, caller, body)
+    await room.check(tx, caller, _table)
     routine = await routines.create(tx, caller, config, about.state, about.key)
     return await read(tx, caller, routine.id)
 
 
+async def checked_new(tx: Transaction, caller: Caller, body: Body) -> tuple[RoutineConfig, Opening]:
+    faults = Faults(body)
+    about = faults.take(Opening)
+    return await checks.checked(tx, caller, faults), about
+
+
 async def edit(tx: Transaction, caller: Caller, routine_id: str, body: Body) -> Routine:
     """Change a routine from now on. Runs that have started keep their settings."""
+    await change(tx, caller, routine_id, body)
+    return await read(tx, caller, routine_id)
+
+
+async def change(tx: Transaction, caller: Caller, routine_id: str, body: Body) -> Row:
     routine = await creators.own(tx, caller, routine_id, "edit")
     faults = Faults(checks.merged(tx, routine, body))
     about = faults.take(Editing)
     named.check_version(_table, routine, about.version)
     if about.state in ("draft", "ended") and about.state != routine.state:
         faults.add("state", "An edit can make a routine active or paused.")
-    config = await checks.checked(tx, caller, faults, routine)
-    await _save(tx, await named.rekey(tx, _table, routine, about), config)
+    saved = await _save(tx, routine, await checks.checked(tx, caller, faults, routine), about)
     if about.state in ("active", "paused") and about.state != routine.state:
         switch = controls.resume if about.state == "active" else controls.pause
-        return await switch(tx, caller, routine_id)
-    return await read(tx, caller, routine_id)
+        await switch(tx, caller, routine_id)
+        return await finding.find(tx, caller, _table, routine_id)
+    return saved
 
 
 async def take_over(tx: Transaction, caller: Caller, routine_id: str, body: Body) -> Routine:
@@ -71,12 +80,19 @@ async def take_over(tx: Transaction, caller: Caller, routine_id: str, body: Body
             raise invalid({"member_id": "Name a service member whose role is not viewer."})
         heir = await callers.of_member(tx, member.id, is_use=False)
     config = await checks.checked(tx, heir, faults, routine)
-    await _save(tx, await named.rekey(tx, _table, routine, about), config, heir.id)
+    await _save(tx, routine, config, about, heir.id)
     await queues.wake_account(tx, caller.account_id)
     return await read(tx, caller, routine_id)
 
 
 async def _save(
-    tx: Transaction, routine: Row, config: RoutineConfig, creator_id: str | None = None
-) -> None:
-    await grants.lapse(tx, await routines.save(tx, routine, config, creator_id=creator_id))
+    tx: Transaction,
+    routine: Row,
+    config: RoutineConfig,
+    about: named.Keyed,
+    creator_id: str | None = None,
+) -> Row:
+    await named.rekey(tx, _table, routine, about)
+    saved = await routines.save(tx, routine, config, creator_id=creator_id)
+    await grants.lapse(tx, saved)
+    return saved

@@ -8,7 +8,7 @@ from typing import Any
 
 from rota import routines as stored
 from rota import schedules, tables
-from rota.checks import finding
+from rota.checks import finding, room
 from rota.checks import routines as checks
 from rota.checks.caller import Caller
 from rota.checks.faults import Body, Faults
@@ -60,7 +60,7 @@ async def install(
     caller.must_not_be_viewer()
     fields = {name: template[name] for name in ("name", "instruction", "start")}
     config = await checks.checked(tx, caller, Faults({**fields, **body}), may_be_over=True)
-    await checks.check_room(tx, caller)
+    await room.check(tx, caller, tables.routines)
     start = config.start
     is_over = start.kind == "schedule" and not schedules.next_time(start.schedule, tx.now)
     routine = await stored.create(tx, caller, config, "draft" if is_over else "active")
