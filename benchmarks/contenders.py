@@ -19,9 +19,9 @@ import psycopg
 from rota.bus import provision
 from rota.db import Database
 from rota.migrations import upgrade
+from rota.service_names import SERVICES
 from rota_cli.embedded.nats import Nats
 from rota_cli.embedded.ports import HOST, free_port
-from rota_cli.serving import SERVICES
 from tests.support.servers import embedded, new_database
 from tests.support.stack import ROTA, clean_environment
 from tests.support.waiting import eventually

@@ -13,13 +13,13 @@ from sqlalchemy import select
 from rota import holds, migrations, smtp
 from rota.bus import streams
 from rota.db import Database, Transaction
+from rota.service_names import SERVICES
 from rota.settings import PROVIDER_KEYS, Settings
 from rota_cli import operations
 from rota_cli.client import Refusal, api, path_of
 from rota_cli.data_dir import DataDir
 from rota_cli.failure import Failure
 from rota_cli.resealing import sealed_columns
-from rota_cli.serving import SERVICES
 from rota_contracts import STREAMS
 
 CLOCK_DRIFT_SECONDS = 5

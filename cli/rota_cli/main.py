@@ -3,6 +3,7 @@
 import io
 import sys
 
+from rota.service_names import SERVICES
 from rota_cli import serving
 from rota_cli.failure import Failure
 
@@ -10,7 +11,7 @@ from rota_cli.failure import Failure
 def main() -> None:
     try:
         match sys.argv[1:]:
-            case ["serve", name] if name in serving.SERVICES:
+            case ["serve", name] if name in SERVICES:
                 # Each of six long-lived processes would otherwise carry every other command.
                 serving.serve(name)
             case _:

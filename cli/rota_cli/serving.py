@@ -1,12 +1,8 @@
 """Running one service as this process."""
 
 from importlib import import_module
-from typing import Literal, get_args
 
 from rota_cli.failure import Failure
-
-ServiceName = Literal["api", "scheduler", "ingress", "mailwatch", "runner", "notifier"]
-SERVICES: tuple[str, ...] = get_args(ServiceName)
 
 
 def serve(name: str) -> None:

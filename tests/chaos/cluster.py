@@ -8,10 +8,10 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
+from rota.service_names import SERVICES
 from rota_cli.embedded.nats import Nats
 from rota_cli.embedded.ports import HOST, free_port
 from rota_cli.embedded.postgres import Postgres
-from rota_cli.serving import SERVICES
 from rota_cli.supervisor.children import Children
 from rota_cli.supervisor.services import ROTA, Replica
 from tests.support.smtp import SmtpServer

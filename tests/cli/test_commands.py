@@ -22,7 +22,7 @@ def environment(account, **more):
 def test_help_loads_nothing_slow():
     script = (
         "import sys; from rota_cli.app import app; app(['--help'], standalone_mode=False);"
-        "print({'rota', 'rich', 'httpx', 'pydantic', 'yaml', 'psutil'} & set(sys.modules))"
+        "print({'sqlalchemy', 'rich', 'httpx', 'pydantic', 'yaml', 'psutil'} & set(sys.modules))"
     )
 
     assert subprocess.check_output([sys.executable, "-c", script], text=True).endswith("set()\n")

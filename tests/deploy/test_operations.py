@@ -11,9 +11,9 @@ import httpx
 import psutil
 import pytest
 
+from rota.service_names import SERVICES
 from rota_cli.embedded.binaries import postgres_bin
 from rota_cli.embedded.ports import HOST, free_port
-from rota_cli.serving import SERVICES
 from tests.support.client import Client
 from tests.support.model import MODEL, call
 from tests.support.programs import require

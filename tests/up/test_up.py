@@ -9,8 +9,8 @@ import httpx
 import psutil
 import pytest
 
+from rota.service_names import SERVICES
 from rota_cli.embedded.ports import HOST, free_port
-from rota_cli.serving import SERVICES
 from tests.support.client import Client
 from tests.support.stack import ROTA, Stack, clean_environment
 from tests.support.waiting import eventually

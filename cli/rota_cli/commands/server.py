@@ -9,10 +9,10 @@ from typing import Annotated, Any
 
 import typer
 
+from rota.service_names import SERVICES, ServiceName
 from rota_cli import serving
 from rota_cli.data_dir import DataDir, usual_path
 from rota_cli.failure import Failure
-from rota_cli.serving import SERVICES, ServiceName
 
 MOST_REPLICAS = 16
 

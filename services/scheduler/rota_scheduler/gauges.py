@@ -4,8 +4,7 @@ from prometheus_client import Gauge
 
 from rota import holds
 from rota.db import Database
-
-SERVICES = ("api", "scheduler", "ingress", "mailwatch", "runner", "notifier")
+from rota.service_names import SERVICES
 
 
 def _age(query: str) -> str:
