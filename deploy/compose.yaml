@@ -1,4 +1,5 @@
-# Rota on one host. Put the four secrets named below in deploy/.env first: see docs/deployment.md.
+# Rota on one host. deploy/.env holds the four secrets named below, and any other setting: see
+# docs/deployment.md.
 name: rota
 
 x-rota: &rota
@@ -6,20 +7,12 @@ x-rota: &rota
   read_only: true
   tmpfs: [/tmp]
   cap_drop: [ALL]
+  env_file: [.env]
   environment:
     ROTA_DATABASE_URL: postgresql://rota:${POSTGRES_PASSWORD:?}@postgres/rota
     ROTA_NATS_URL: nats://rota:${NATS_PASSWORD:?}@nats:4222
     ROTA_SECRET_KEY: ${ROTA_SECRET_KEY:?}
     ROTA_OPERATOR_TOKEN: ${ROTA_OPERATOR_TOKEN:?}
-    ROTA_PUBLIC_URL:
-    ROTA_HOOKS_URL:
-    ROTA_SMTP_URL:
-    ROTA_MAIL_FROM:
-    ROTA_MODEL:
-    ROTA_EGRESS_ALLOW:
-    ANTHROPIC_API_KEY:
-    OPENAI_API_KEY:
-    GOOGLE_API_KEY:
 
 x-service: &service
   <<: *rota
@@ -45,7 +38,7 @@ services:
       interval: 2s
       retries: 60
   nats:
-    image: nats:2.11-alpine
+    image: nats:2.15-alpine
     restart: unless-stopped
     command: [--jetstream, --store_dir=/data, --user=rota, "--pass=${NATS_PASSWORD:?}"]
     volumes: [nats:/data]

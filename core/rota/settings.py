@@ -41,14 +41,22 @@ def _networks(value: Any) -> list[IPv4Network | IPv6Network]:
     return [ip_network(item, strict=False) for item in _listed(value)]
 
 
+def _names_a_host(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return bool(parts.hostname) and parts.port != 0
+    except ValueError:  # Its message would quote the start of a password that holds a slash.
+        return False
+
+
 def _url(*schemes: str) -> AfterValidator:
     def check(text: str) -> str:
         for url in _listed(text) if "nats" in schemes else [text.strip()]:
-            parts = urlsplit(url)
-            if parts.scheme not in schemes:
+            if url.partition("://")[0].lower() not in schemes:
                 raise ValueError(f"must start with {' or '.join(f'{s}://' for s in schemes)}")
-            if not schemes[0].startswith("postgres") and (not parts.hostname or parts.port == 0):
-                raise ValueError("must name a host")
+            # libpq's URLs may name several hosts, or none.
+            if "postgres" not in schemes and not _names_a_host(url):
+                raise ValueError("must name a host, with any password in it percent-encoded")
         return text.strip().rstrip("/")
 
     return AfterValidator(check)
@@ -58,6 +66,7 @@ _HttpUrl = Annotated[str, _url("http", "https")]
 _Secrets = Annotated[
     list[Annotated[SecretStr, Field(min_length=16)]], NoDecode, BeforeValidator(_listed)
 ]
+_ANY_CASE = BeforeValidator(str.lower)
 _Port = Annotated[int, Field(ge=0, le=65535)]
 
 
@@ -110,8 +119,8 @@ class Settings(BaseSettings):
     runner_capacity: Annotated[int, Field(ge=1)] = 1000
     limits: Limits = Limits()
 
-    log_level: Literal["debug", "info", "warning", "error"] = "info"
-    log_format: Literal["json", "text"] = "json"
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], _ANY_CASE] = "info"
+    log_format: Annotated[Literal["json", "text"], _ANY_CASE] = "json"
 
     @property
     def heartbeat_seconds(self) -> float:

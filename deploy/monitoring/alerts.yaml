@@ -1,4 +1,4 @@
-# Prometheus alert rules. They expect Rota's admin ports to be scraped under job="rota".
+# Prometheus alert rules. They expect every admin port of one Rota to be scraped.
 groups:
   - name: rota
     rules:

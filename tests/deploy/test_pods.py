@@ -8,8 +8,10 @@ import subprocess
 import sys
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import httpx
+import psycopg
 import pytest
 import yaml
 
@@ -37,6 +39,14 @@ class PostgresWithTls(Postgres):
             path = shutil.copy(self.settings.pop(f"test_{name}"), self.folder / f"server.{name}")
             os.chown(path, owner.st_uid, owner.st_gid)
         (self.folder / "pg_hba.conf").write_text(f"hostssl all all {HOST}/32 scram-sha-256\n")
+
+
+def as_a_mere_owner(url):
+    """A managed Postgres gives nobody a superuser."""
+    with psycopg.connect(url, autocommit=True) as server:
+        server.execute("CREATE ROLE tenant LOGIN PASSWORD 'tenant'")
+        server.execute("CREATE DATABASE tenant OWNER tenant")
+    return f"postgresql://tenant:tenant@{HOST}:{urlsplit(url).port}/tenant"
 
 
 def environment_of(container, objects, folder):
@@ -124,7 +134,7 @@ def run_a_webhook(migration, services):
 
 def pods(objects, folder, **addresses):
     def pod(container):
-        variables = environment_of(container, objects, folder) | {"ROTA_NATS_REPLICAS": "1"}
+        variables = environment_of(container, objects, folder)
         for name, there in addresses.items():
             variables = {k: re.sub(rf"@{name}:\d+", f"@{there}", v) for k, v in variables.items()}
         return container["args"], variables
@@ -142,7 +152,8 @@ def test_the_external_overlay_runs_on_servers_that_demand_tls(build, certificate
         embedded(Nats, more_config=f'tls {{ cert_file: "{crt}", key_file: "{key}" }}') as nats,
     ):
         urls = {
-            "ROTA_DATABASE_URL": postgres.url,
+            "ROTA_DATABASE_URL": as_a_mere_owner(postgres.url),
+            "ROTA_NATS_REPLICAS": "1",
             "ROTA_NATS_URL": nats.url.replace("nats:", "tls:"),
         }
         objects = build("external", ROTA_OPERATOR_TOKEN=TOKEN, **urls)
@@ -150,17 +161,40 @@ def test_the_external_overlay_runs_on_servers_that_demand_tls(build, certificate
         run_a_webhook(*pods(objects, tmp_path))
 
 
-def test_the_bundled_overlay_runs_and_its_nats_settings_parse(build, tmp_path):
-    with embedded(Postgres) as postgres, embedded(Nats) as nats:
-        passwords = {"POSTGRES_PASSWORD": postgres.password, "NATS_PASSWORD": nats.password}
-        objects = build("bundled", ROTA_OPERATOR_TOKEN=TOKEN, **passwords)
-        addresses = {"postgres": f"{HOST}:{postgres.port}", "nats": f"{HOST}:{nats.port}"}
-
-        run_a_webhook(*pods(objects, tmp_path, **addresses))
-
+@contextmanager
+def bundled_nats(objects, folder):
+    """The StatefulSet's nodes, each on ports of its own. Yields the first one's address."""
     [node] = [each for each in containers_of(objects, "StatefulSet") if each["name"] == "nats"]
-    variables = environment_of(node, objects, tmp_path)
-    subprocess.run([nats_server(), "-t", "-c", tmp_path / "nats.conf"], env=variables, check=True)
+    variables = environment_of(node, objects, folder)
+    nodes = [{given: free_port() for given in ("4222", "6222", "8222")} for _ in range(3)]
+    config = re.sub(
+        r"nats-(\d)\.nats:6222",
+        lambda route: f"{HOST}:{nodes[int(route[1])]['6222']}",
+        (folder / "nats.conf").read_text(),
+    )
+    config = config.replace("cluster {", f"host: {HOST}\ncluster {{\n  host: {HOST}")
+    with ExitStack() as held:
+        for n, ports in enumerate(nodes):
+            own = re.sub(r"port: (\d+)", lambda m, ports=ports: f"port: {ports[m[1]]}", config)
+            path = folder / f"nats-{n}.conf"
+            path.write_text(own.replace('"/data"', f'"{folder}/data-{n}"'))
+            server = subprocess.Popen(
+                [nats_server(), "--config", path], env=variables | {"POD_NAME": f"nats-{n}"}
+            )
+            held.enter_context(server)
+            held.callback(server.kill)
+        probes = [f"http://{HOST}:{ports['8222']}/healthz" for ports in nodes]
+        eventually(lambda: all(map(answers, probes)), "the nodes to elect a leader")
+        yield f"{HOST}:{nodes[0]['4222']}"
+
+
+def test_the_bundled_overlay_runs_on_its_three_nats_nodes(build, tmp_path):
+    with embedded(Postgres) as postgres:
+        # The password starts with a digit, as most that the example's command makes do.
+        passwords = {"POSTGRES_PASSWORD": postgres.password, "NATS_PASSWORD": "1e2f3a"}
+        objects = build("bundled", ROTA_OPERATOR_TOKEN=TOKEN, **passwords)
+        with bundled_nats(objects, tmp_path) as nats:
+            run_a_webhook(*pods(objects, tmp_path, postgres=f"{HOST}:{postgres.port}", nats=nats))
 
 
 def test_the_compose_file_runs():
@@ -177,7 +211,6 @@ def test_the_compose_file_runs():
                 .replace("@postgres/", f"@{HOST}:{postgres.port}/")
                 .replace("@nats:4222", f"@{HOST}:{nats.port}")
                 for key, value in compose[name]["environment"].items()
-                if value
             }
             return compose[name]["command"], image | variables
 

@@ -45,7 +45,7 @@ def postgres_container():
 def nats_container():
     from testcontainers.community.nats import NatsContainer
 
-    with NatsContainer("nats:2", jetstream=True) as container:
+    with NatsContainer("nats:2.15", jetstream=True) as container:
         yield container.nats_uri()
 
 

@@ -36,7 +36,7 @@ spec:
             matchLabels: {app.kubernetes.io/name: nats}
       containers:
         - name: nats
-          image: nats:2.11-alpine
+          image: nats:2.15-alpine
           args: [--config, /etc/rota-nats/nats.conf]
           env:
             - name: POD_NAME
