@@ -5,13 +5,13 @@ from datetime import timedelta
 
 from starlette.requests import Request
 
-from rota.checks.caller import MEMBERS
-from rota.checks.caller import Caller as Caller
+from rota.checks.caller import MEMBERS, Caller
 from rota.db import Row, Transaction
 from rota.problems import Problem, forbidden
 from rota.secrets import hashed
 from rota.settings import Settings
 from rota_api.console import cookies
+from rota_api.http import rates
 
 _BY_ID = f"{MEMBERS} AND m.id = %(id)s"
 _BY_TOKEN = f"""
@@ -34,38 +34,40 @@ _NOTED_EVERY = timedelta(minutes=1)
 async def of_request(tx: Transaction, request: Request, is_use: bool = True) -> Caller:
     """Without `is_use`, the request does not keep the account from going idle."""
     if "authorization" in request.headers:
-        return await of_token(tx, bearer(request), is_use)
+        return await of_token(tx, request, is_use)
     session = cookies.session_hash(request)
-    return await _admitted(tx, await tx.row(_BY_SESSION, hash=session) if session else None, is_use)
+    row = await tx.row(_BY_SESSION, hash=session) if session else None
+    return await _admitted(tx, request, row, is_use)
 
 
-async def of_token(tx: Transaction, token: str, is_use: bool = True) -> Caller:
-    row = await tx.row(_BY_TOKEN, hash=hashed(token))
-    if row is None and is_operator(tx.settings, token):
+async def of_token(tx: Transaction, request: Request, is_use: bool = True) -> Caller:
+    row = await tx.row(_BY_TOKEN, hash=hashed(_bearer(request)))
+    if row is None and is_operator(tx.settings, request):
         raise forbidden("The operator's token manages accounts. This needs a member's token.")
     if row and (row.token_used_at is None or row.token_used_at < tx.now - _NOTED_EVERY):
         await tx.execute(_NOTE_USE.format(table="tokens"), id=row.token_id)
-    return await _admitted(tx, row, is_use)
+    return await _admitted(tx, request, row, is_use)
 
 
-async def of_member(tx: Transaction, member_id: str, is_use: bool = True) -> Caller:
-    return await _admitted(tx, await tx.row(_BY_ID, id=member_id), is_use)
+def is_operator(settings: Settings, request: Request) -> bool:
+    known = (hashed(each.get_secret_value()) for each in settings.operator_token)
+    return any(hmac.compare_digest(each, hashed(_bearer(request))) for each in known)
 
 
-def bearer(request: Request) -> str:
+async def of_session(tx: Transaction, request: Request, session: Row, is_use: bool) -> Caller:
+    return await _admitted(tx, request, await tx.row(_BY_ID, id=session.member_id), is_use)
+
+
+def _bearer(request: Request) -> str:
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
     return token.strip() if scheme.lower() == "bearer" else ""
 
 
-def is_operator(settings: Settings, token: str) -> bool:
-    known = (hashed(each.get_secret_value()) for each in settings.operator_token)
-    return any(hmac.compare_digest(each, hashed(token)) for each in known)
-
-
-async def _admitted(tx: Transaction, row: Row | None, is_use: bool) -> Caller:
+async def _admitted(tx: Transaction, request: Request, row: Row | None, is_use: bool) -> Caller:
     if row is None:
         detail = "Send a token that is neither expired nor revoked, as Authorization: Bearer TOKEN."
         raise Problem(401, "unauthenticated", detail)
+    rates.trust(request)
     caller = Caller.of(tx, row)
     period = min(_NOTED_EVERY, timedelta(days=(caller.limits.idle_days or 1) / 100))
     if is_use and row.last_used_at < tx.now - period:

@@ -16,7 +16,7 @@ class Endpoint:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async with self._service.db.begin() as tx:
-            caller = await callers.of_token(tx, callers.bearer(Request(scope)))
+            caller = await callers.of_token(tx, Request(scope))
         # The SDK takes a second to import, and most installations never need it.
         server = await asyncio.to_thread(import_module, f"{__name__}.server")
         await server.answer(self._service, caller, scope, receive, send)

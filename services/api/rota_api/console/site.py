@@ -34,7 +34,6 @@ _SCREENS = (
 
 
 def install(app: FastAPI, service: Service) -> None:
-    app.state.service = service
     app.state.identity_provider = oidc.Provider(service.settings)
     app.add_route("/static/{edition}/{name}", rendering.static_file, include_in_schema=False)
     for screen in _SCREENS:

@@ -78,7 +78,7 @@ async def begin(tx: Transaction, request: Request) -> Visit:
         raise Problem(401, "unauthenticated", "Sign in first.")
     # A tab that was left open does not keep an account from going idle.
     is_use = request.url.path != "/live" and "x-rota-refresh" not in request.headers
-    caller = await callers.of_member(tx, session.member_id, is_use=is_use)
+    caller = await callers.of_session(tx, request, session, is_use)
     clock = times.Clock(times.zone_of(request, caller.timezone), tx.now)
     times.viewer.set(clock)
     return Visit(request, tx, caller, session, clock)

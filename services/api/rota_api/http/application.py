@@ -11,11 +11,12 @@ from prometheus_client import Counter, Histogram
 from pydantic_core import to_json
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
+from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
 from rota import tracing
 from rota.service import Service
 from rota_api import assistants, console
-from rota_api.http import errors
+from rota_api.http import errors, rates
 from rota_api.http.route import Route
 from rota_api.http.routes import ROUTES
 
@@ -32,6 +33,8 @@ def application(service: Service) -> FastAPI:
         exception_handlers=dict.fromkeys(errors.EXPECTED, errors.answer),
     )
     app.state.service = service
+    app.add_middleware(rates.RateLimit)
+    app.add_middleware(ProxyHeadersMiddleware, trusted_hosts=rates.PROXIES)
     app.add_route("/healthz", _healthy)
     by_path: defaultdict[str, dict[str, Route]] = defaultdict(dict)
     for route in ROUTES:

@@ -15,13 +15,14 @@ from pydantic import BaseModel
 from starlette.requests import Request
 from starlette.responses import Response
 
+from rota.checks.caller import Caller
 from rota.checks.faults import parsed
 from rota.db import Transaction, Unavailable
 from rota.problems import forbidden
 from rota.service import Service
 from rota.text import storable
 from rota_api import callers
-from rota_api.http import bodies
+from rota_api.http import bodies, rates
 from rota_api.views import Asked, View
 
 _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
@@ -67,20 +68,22 @@ class Route:
         async with service.db.begin() as tx:
             given = self._arguments(request, content, await self._admit(tx, request))
             if "tx" in self.parameters:
-                return self._response(await self.function(tx=tx, **given))
+                result = await self.function(tx=tx, **given)
+                rates.trust(request)  # A callback's token is known to be good only now.
+                return self._response(result)
         return self._response(await self.function(service=service, **given))
 
-    async def _admit(self, tx: Transaction, request: Request) -> callers.Caller | None:
+    async def _admit(self, tx: Transaction, request: Request) -> Caller | None:
         if self.who == "member":
             return await callers.of_request(tx, request)
-        if self.who == "operator" and not callers.is_operator(tx.settings, callers.bearer(request)):
+        if self.who == "operator" and not callers.is_operator(tx.settings, request):
             await callers.of_request(tx, request)
             raise forbidden("This needs the operator's token.")
+        if self.who == "operator":
+            rates.trust(request)
         return None
 
-    def _arguments(
-        self, request: Request, content: bytes, caller: callers.Caller | None
-    ) -> dict[str, Any]:
+    def _arguments(self, request: Request, content: bytes, caller: Caller | None) -> dict[str, Any]:
         given: dict[str, Any] = {k: storable(v) for k, v in request.path_params.items()}
         given |= {"caller": caller, "content": content, "request": request}
         if "body" in self.parameters:

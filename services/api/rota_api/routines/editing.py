@@ -6,13 +6,13 @@ from rota import queues, routines, tables
 from rota.approvals import grants
 from rota.checks import creators, finding, room
 from rota.checks import routines as checks
-from rota.checks.caller import Caller
+from rota.checks.caller import Caller, acting_as
 from rota.checks.faults import Body, Faults
 from rota.db import Row, Transaction
 from rota.problems import invalid
 from rota.routines import RoutineConfig
 from rota.routines.config import State
-from rota_api import callers, members, named
+from rota_api import members, named
 from rota_api.routines import controls
 from rota_api.routines.reading import Routine, read
 
@@ -76,9 +76,10 @@ async def take_over(tx: Transaction, caller: Caller, routine_id: str, body: Body
     named.check_version(_table, routine, about.version)
     if about.member_id not in (None, caller.id):
         member = await members.find(tx, caller, str(about.member_id))
-        if not member.is_service or member.role == "viewer":
+        service = await acting_as(tx, member.id) if member.is_service else None
+        if service is None or service.role == "viewer":
             raise invalid({"member_id": "Name a service member whose role is not viewer."})
-        heir = await callers.of_member(tx, member.id, is_use=False)
+        heir = service
     config = await checks.checked(tx, heir, faults, routine)
     await _save(tx, routine, config, about, heir.id)
     await queues.wake_account(tx, caller.account_id)
