@@ -9,6 +9,7 @@ from rota_cli.commands import (
     applying,
     approvals,
     connections,
+    dead_letters,
     doctor,
     events,
     operating,
@@ -50,7 +51,7 @@ for commands in (
     team.app,
     doctor.app,
     operating.app,
-    operating.letters,
+    dead_letters.app,
 ):
     app.add_typer(commands)
 

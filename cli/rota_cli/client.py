@@ -97,9 +97,8 @@ class Client:
     def find(self, noun: str, name: str) -> Object:
         """Return the routine, agent, skill or connection that has this name or ID."""
         path = f"/v1/{noun}s"
-        for each in self.items(path, name=name):
-            if each["name"].casefold() == name.strip().casefold():
-                return each
+        if name.strip() and (found := self.items(path, name=name)):
+            return found[0]
         try:
             return self.by_id(noun, name)
         except Refusal as refusal:

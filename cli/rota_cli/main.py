@@ -19,6 +19,8 @@ def main() -> None:
 
                 if isinstance(sys.stdout, io.TextIOWrapper):
                     sys.stdout.reconfigure(errors="backslashreplace")  # For an ASCII locale.
+                # Or httpx loads its own command line, with Click and Rich: 40 ms of each command.
+                sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
                 app(prog_name="rota")
     except Failure as failure:
         from rota_cli.output import note

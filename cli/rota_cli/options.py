@@ -4,6 +4,7 @@ import json
 import re
 import sys
 from collections.abc import Callable
+from contextlib import nullcontext
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,6 +13,7 @@ import typer
 
 from rota_cli.client import Object, api
 from rota_cli.failure import Failure
+from rota_cli.output import plain
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 LARGEST_FILE_BYTES = 32 * 2**20
@@ -70,7 +72,8 @@ def instant(text: str | None, *, ahead: bool = False) -> str | None:
 def read_text(path: Path) -> str:
     """A UTF-8 file's text, or standard input's for `-`."""
     try:
-        with sys.stdin.buffer if str(path) == "-" else path.open("rb") as file:
+        # Standard input stays open, since commands go on to ask whether it is a terminal.
+        with nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb") as file:
             content = file.read(LARGEST_FILE_BYTES + 1)
         if len(content) > LARGEST_FILE_BYTES:
             raise Failure(f"{path} is larger than {LARGEST_FILE_BYTES >> 20} MiB.")
@@ -117,13 +120,11 @@ def merged(base: Object, changes: Object) -> Object:
 
 
 def confirm(question: str, yes: bool) -> None:
-    from rota_cli.output import plain
-
     if yes:
         return
     if not sys.stdin.isatty():
         raise Failure(f"{question} Pass --yes to confirm, as there is no terminal to ask at.")
-    typer.confirm(plain(question), abort=True)
+    typer.confirm(plain(question), abort=True, err=True)
 
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]

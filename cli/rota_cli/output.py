@@ -1,7 +1,9 @@
 """What the commands print. Users' text passes through `plain`, and is never read as markup."""
 
 import json
+import os
 import re
+import shutil
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
@@ -71,13 +73,11 @@ def listing(items: Sequence[dict[str, Any]], as_json: bool, columns: Columns, em
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """One line for each row. On a terminal long cells are cut to fit; a pipe gets them whole."""
     from rich.cells import cell_len, set_cell_size
-    from rich.console import Console
 
     lines = [[heading.upper() for heading in headings], *([_cell(c) for c in r] for r in rows)]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    console = Console()
-    if console.is_terminal:
-        _narrow(widths, headings, console.width)
+    if is_terminal := sys.stdout.isatty():
+        _narrow(widths, headings, shutil.get_terminal_size().columns)
     for number, line in enumerate(lines):
         cells = []
         for heading, text, width in zip(headings, line, widths, strict=True):
@@ -87,7 +87,7 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
             )
             styled = typer.style(cut, fg=colour, dim=not number) if colour or not number else cut
             cells.append(styled + " " * (width - cell_len(cut)))
-        typer.echo("  ".join(cells).rstrip(), color=console.is_terminal and not console.no_color)
+        typer.echo("  ".join(cells).rstrip(), color=is_terminal and not os.environ.get("NO_COLOR"))
 
 
 def _narrow(widths: list[int], headings: Sequence[str], room: int) -> None:

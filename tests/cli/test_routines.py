@@ -30,6 +30,12 @@ def test_a_sentence_becomes_a_routine_that_is_then_known_by_its_name(rota, maya)
     assert "next runs" in rota("routines", "resume", "plan my day").out
 
 
+def test_making_and_running_a_routine_prints_one_document(rota, maya):
+    run = rota("routines", "create", "Brief", "--webhook", "--run", "--json").json()
+
+    assert (run["routine_name"], run["status"]) == ("Brief", "succeeded")
+
+
 def test_a_sentence_with_no_time_is_not_guessed_at(rota, maya):
     assert "--webhook" in rota("routines", "create", "Plan my day", status=1).err
     assert rota("routines", "--json").json() == []
@@ -136,10 +142,11 @@ def test_a_trigger_is_found_by_its_delivery_id_and_replayed(rota, account, maya)
     assert trigger_id in rota("triggers", "--key", "order-17").out
     assert "A-17" in rota("triggers", "show", trigger_id).out
     bulk = rota("triggers", "replay", "--routine", "Orders", "--since", "1h", "--yes")
-    replay = rota("triggers", "replay", trigger_id, "--json").json()
+    [replay] = rota("triggers", "replay", "trg_0", trigger_id, "--json", status=1).json()
 
     assert "Replayed 1." in bulk.out and "A-17" in account.run_of(replay["id"])["result"]
     assert "run.finished" in rota("events", "list", "--type", "run.finished").out
+    assert len(rota("events", "list", "--json").json()) > 1
 
 
 @pytest.mark.parametrize("typed", ["weekdays at 8:30", "30 8 * * 1-5"])

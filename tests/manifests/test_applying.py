@@ -93,6 +93,12 @@ def test_a_dry_run_shows_what_applying_then_makes_and_a_second_apply_changes_not
     assert everything(account) == made
 
 
+def test_a_manifest_can_come_from_a_pipe(rota):
+    piped = "skills: [{name: Tone, instructions: Be kind.}]"
+
+    assert "1 created" in rota("apply", "-f", "-", "--prune", stdin=piped).out
+
+
 def test_a_rename_keeps_the_url_and_a_removed_line_goes_back_to_its_default(apply, account):
     apply(TEAM)
     before = everything(account)["Triage"]

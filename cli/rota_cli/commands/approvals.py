@@ -5,7 +5,8 @@ from typing import Annotated
 import typer
 
 from rota_cli import options, output
-from rota_cli.client import Object, Refusal, api, path_of
+from rota_cli.client import Object, api, path_of
+from rota_cli.commands.several import each_of
 from rota_cli.failure import Failure
 from rota_cli.groups import group
 from rota_cli.options import AsJson, Id, Ids, Limit, OfRoutine, RoutineName
@@ -81,18 +82,12 @@ def deny(
 
 
 def _decide(approval_ids: list[str], decision: str, body: Object, as_json: bool) -> None:
-    """One that a teammate decided first does not hold up the others."""
-    refused = False
-    for approval_id in approval_ids:
-        try:
-            decided = api().post(path_of("approval", approval_id, decision), **body)
-        except Refusal as refusal:
-            output.note(f"rota: {approval_id}: {refusal}")
-            refused = True
-        else:
-            output.answer(decided, as_json, f"{decided['status'].capitalize()} {approval_id}.")
-    if refused:
-        raise typer.Exit(1)
+    each_of(
+        approval_ids,
+        lambda each: api().post(path_of("approval", each, decision), **body),
+        lambda decided: f"{decided['status'].capitalize()} {decided['id']}.",
+        as_json,
+    )
 
 
 @grants.command("list")

@@ -9,7 +9,7 @@ import typer
 from rota_cli import options, output
 from rota_cli.client import Object, Refusal, Unreachable, api
 from rota_cli.groups import group
-from rota_cli.options import Limit, Since
+from rota_cli.options import AsJson, Limit, Since
 
 if TYPE_CHECKING:
     from rota.db import Database
@@ -46,12 +46,15 @@ def follow(since: Since = None, kind: Type = None, as_json: JsonLines = False) -
 
 @app.command("list")
 def list_(
-    since: Since = None, kind: Type = None, limit: Limit = 50, as_json: JsonLines = False
+    since: Since = None, kind: Type = None, limit: Limit = 50, as_json: AsJson = False
 ) -> None:
     """Print the latest events, and return."""
     latest = api().items("/v1/events", limit, since=options.instant(since), type=kind)
+    if as_json:
+        output.say(output.to_json(latest[::-1]))
+        return
     for event in reversed(latest):
-        _show(event, as_json)
+        _show(event, as_json=False)
 
 
 def _show(event: Object, as_json: bool) -> None:

@@ -6,7 +6,7 @@ import typer
 
 from rota_cli import options, output
 from rota_cli.client import Object, api, path_of
-from rota_cli.commands import backtests, routine_fields
+from rota_cli.commands import backtests, creating, editing, routine_fields
 from rota_cli.failure import Failure
 from rota_cli.groups import group
 from rota_cli.options import AsJson, Limit, RoutineName, Yes
@@ -35,15 +35,15 @@ def list_(
 @app.command()
 def show(name: RoutineName, as_json: AsJson = False) -> None:
     """Show a routine."""
-    routine = api().by_id("routine", api().find("routine", name)["id"])
+    routine = api().find("routine", name)
     if as_json:
         output.say(output.to_json(routine))
     else:
         routine_fields.describe(routine)
 
 
-app.command()(routine_fields.create)
-app.command()(routine_fields.edit)
+app.command()(creating.create)
+app.command()(editing.edit)
 app.command()(backtests.backtest)
 
 
@@ -91,7 +91,7 @@ def stop(name: RoutineName, as_json: AsJson = False) -> None:
 @app.command()
 def url(name: RoutineName) -> None:
     """Print a routine's webhook URL, and nothing else."""
-    routine = api().by_id("routine", api().find("routine", name)["id"])
+    routine = api().find("routine", name)
     if routine["start"]["kind"] != "webhook":
         raise Failure(f"{routine['name']} is not started by a webhook.")
     if not routine.get("webhook_url"):

@@ -1,11 +1,13 @@
 """rota triggers"""
 
+from collections import Counter
 from typing import Annotated
 
 import typer
 
 from rota_cli import options, output
 from rota_cli.client import Object, api, given, path_of
+from rota_cli.commands.several import each_of
 from rota_cli.failure import Failure
 from rota_cli.groups import group
 from rota_cli.options import AsJson, Id, Limit, OfRoutine, Since, Until, Yes
@@ -70,25 +72,31 @@ def replay(
     period = {"since": options.instant(since), "until": options.instant(until)}
     chosen = given({"verdict": verdict, "run_status": run_status, **period})
     if bool(trigger_ids) == bool(routine) or bool(routine) != bool(chosen):
-        raise Failure(
-            "Give IDs, or else --routine with --verdict, --run-status, --since or --until."
-        )
+        raise Failure("Give IDs, or else --routine with --verdict, --run-status or --since.")
     if routine:
         options.confirm(f"Run each matching trigger of {routine} again?", yes)
         _replay_many(api().find("routine", routine)["id"], chosen, as_json)
-    for trigger_id in trigger_ids or []:
-        new = api().post(path_of("trigger", trigger_id, "replay"))
-        verdict = output.with_reason(new["verdict"], new["reason"])
-        output.answer(new, as_json, f"Replayed {trigger_id} as {new['id']}: {verdict}.")
+    else:
+        each_of(
+            trigger_ids or [],
+            lambda each: api().post(path_of("trigger", each, "replay")),
+            lambda new: f"Replayed {new['original_id']} as {new['id']}.",
+            as_json,
+        )
 
 
 def _replay_many(routine_id: str, chosen: Object, as_json: bool) -> None:
-    cursor = None
-    while True:
-        batch = api().post(path_of("routine", routine_id, "replays"), cursor=cursor, **chosen)
-        left_out = (
-            f" Left out: {output.to_json(batch['left_out'], None)}." if batch["left_out"] else ""
-        )
-        output.answer(batch, as_json, f"Replayed {len(batch['trigger_ids'])}.{left_out}")
-        if not (cursor := batch["next_cursor"]):
-            return
+    path, cursor = path_of("routine", routine_id, "replays"), None
+    made: list[str] = []
+    left_out: Counter[str] = Counter()
+    try:
+        while True:
+            batch = api().post(path, cursor=cursor, **chosen)
+            made += batch["trigger_ids"]
+            left_out.update(batch["left_out"])
+            if not (cursor := batch["next_cursor"]):
+                return
+    finally:  # Also when the queue fills: what was replayed until then will run.
+        rest = f" Left out: {output.to_json(left_out, None)}." if left_out else ""
+        told = f"Replayed {len(made)}.{rest}"
+        output.answer({"trigger_ids": made, "left_out": left_out}, as_json, told)
