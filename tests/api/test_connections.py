@@ -1,6 +1,8 @@
 from standardwebhooks import Webhook
 
 from rota import connections
+from rota.checks import room
+from rota.tables.mailwatch import watches
 from tests.api.team import DAILY, INBOX, SECRET, UNCALLED, fields, problem
 from tests.support.sink import Reply
 
@@ -206,3 +208,32 @@ async def test_trying_a_model_or_destination_says_what_it_answered(team, sink):
     assert "401" in refused["message"] and "the-key" not in refused["message"]
     assert (listing.path, listing.headers["authorization"]) == ("/v1/models", "Bearer the-key")
     Webhook(SECRET).verify(message.body, message.headers)
+
+
+async def test_a_connection_whose_key_is_lost_can_still_be_deleted(team):
+    made = await team.creator.make("connection", **KEYED)
+    await team.world.sql("UPDATE connections SET config = 'lost' WHERE id = %(id)s", id=made.id)
+
+    await team.admin.delete(f"/members/{team.creator.id}")
+
+    assert await team.admin.items("/connections") == []
+
+
+async def test_why_an_inbox_fails_is_not_for_teammates(team):
+    inbox = await team.creator.make("connection", **INBOX)
+    routine = await team.creator.routine(start={"kind": "email", "connection_id": inbox.id})
+    async with team.world.db.begin() as tx:
+        tx.add(watches, connection_id=inbox.id, since=tx.now, problem="No such user: ann.")
+
+    assert "ann" in (await team.creator.get(routine.path))["inbox_problem"]
+    assert "ann" not in (await team.teammate.get(routine.path))["inbox_problem"]
+
+
+async def test_an_account_has_only_so_many_of_a_kind(team, monkeypatch):
+    monkeypatch.setattr(room, "MOST_OF_A_KIND", 1)
+    await team.admin.make("connection", **KEYED)
+    await team.admin.make("skill", instructions="Be kind.")
+
+    for path, body in (("connections", KEYED), ("skills", {"instructions": "x"}), ("agents", {})):
+        answer = await team.admin.ask("POST", f"/{path}", {"name": "Another", **body})
+        assert problem(answer) == (409, "limit_reached")

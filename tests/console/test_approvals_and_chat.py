@@ -42,6 +42,7 @@ def test_an_emailed_approval_is_edited_and_approved_on_a_phone(
     assert not shop.calls
     press(page, "Approve as edited")
     expect(page.get_by_text("Sent to other@example.com.")).to_be_visible()
+    expect(page.locator(".approval")).to_contain_text(f"decided by {account.email.split('@')[0]}")
     assert shop.calls_to("post") == [{"to": "other@example.com", "text": "a\r\nb"}]
 
 

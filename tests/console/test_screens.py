@@ -52,6 +52,17 @@ def test_text_stays_text_and_nothing_is_inline(full, visitor):
         assert len(ids) == len(set(ids)), path
 
 
+def test_a_routines_page_says_who_is_told_of_its_failures(account, visitor):
+    routine = account.routine()
+    page = f"/routines/{routine['id']}"
+    assert f"To {routine['creator_name']}<" in visitor.sign_in(account).get(page).text
+
+    service = account.post("/v1/members", name="Deploys", role="member", is_service=True)
+    account.post(f"/v1{page}/take-over", member_id=service["id"], notify="never")
+
+    assert "To the admins, in the console only" in visitor.get(page).text
+
+
 def test_an_empty_account_has_every_screen(account, visitor):
     visitor.sign_in(account)
     assert {visitor.get(path).status_code for path in scene.ALWAYS.values()} == {200}

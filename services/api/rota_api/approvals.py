@@ -79,6 +79,7 @@ class Approval(View):
     may_decide: bool
     expires_at: datetime
     decided_by: str | None
+    decider_name: str | None
     decided_at: datetime | None
     note: str | None
     answer: str | None
@@ -158,7 +159,9 @@ def _all(caller: Caller) -> Select[Any]:
             _routines.name.label("routine_name"),
             _routines.created_by.label("creator_id"),
             _routines.config["approvers"].label("approvers"),
+            tables.members.c.name.label("decider_name"),
         )
+        .outerjoin(tables.members, tables.members.c.id == table.c.decided_by)
         .outerjoin(tables.routines, _routines.id == table.c.routine_id)
         .where(table.c.account_id == caller.account_id, unpurged(table.c.routine_id))
     )

@@ -7,7 +7,6 @@ from rota.checks import creators, finding
 from rota.checks.caller import Caller
 from rota.checks.faults import Body, parsed
 from rota.db import Transaction
-from rota.inboxes.inbox import InboxError
 from rota.problems import conflict, not_found
 from rota.service import Service
 from rota_api import triggers
@@ -29,10 +28,7 @@ async def replay(service: Service, caller: Caller, trigger_id: str) -> triggers.
         if not await finding.one(tx, caller, tables.routines, old.routine_id):
             raise conflict("not_replayable", "The trigger has no routine, or it has been deleted.")
         routine = await creators.own(tx, caller, old.routine_id, "run", lock=False)
-    try:
-        new_id = await ledger.replay(service.db, service.egress, routine, old.id)
-    except InboxError as error:
-        raise conflict("inbox_unavailable", str(error)) from None
+    new_id = await ledger.replay(service.db, service.egress, routine, old.id)
     async with service.db.begin() as tx:
         return await triggers.read(tx, caller, new_id)
 
@@ -44,10 +40,7 @@ async def replay_many(
     async with service.db.begin() as tx:
         routine = await creators.own(tx, caller, routine_id, "run", lock=False)
     chosen = parsed(ledger.Selection, body)
-    try:
-        return await ledger.replay_many(service.db, service.egress, routine, chosen)
-    except InboxError as error:
-        raise conflict("inbox_unavailable", str(error)) from None
+    return await ledger.replay_many(service.db, service.egress, routine, chosen)
 
 
 async def why(tx: Transaction, caller: Caller, routine_id: str, query: WhyQuery) -> Why:

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
+from rota import days
 from rota.checks.caller import Caller
 from rota.db import Row, Transaction
 from rota.problems import invalid
@@ -12,7 +13,6 @@ from rota.runs import journal
 from rota_api.views import Paging, View
 
 _USUAL_DAYS = 30
-_TODAY = "SELECT (now() AT TIME ZONE timezone)::date FROM accounts WHERE id = %(id)s"
 _FIGURES = """
     coalesce(sum(input_tokens), 0)::bigint AS input_tokens,
     coalesce(sum(output_tokens), 0)::bigint AS output_tokens,
@@ -81,7 +81,7 @@ class Usage(View):
 
 async def read(tx: Transaction, caller: Caller, query: UsageQuery) -> Usage:
     """Tokens and cost by day, routine, agent and model: by default, for the last 30 days."""
-    until = query.until or await tx.value(_TODAY, id=caller.account_id)
+    until = query.until or await days.today(tx, caller.account_id)
     since = query.since or until - timedelta(days=_USUAL_DAYS - 1)
     if query.until and since > until:
         raise invalid({"since": "The period ends before it starts."})
@@ -90,13 +90,13 @@ async def read(tx: Transaction, caller: Caller, query: UsageQuery) -> Usage:
     by: dict[str, list[Sum]] = {key: [] for key in ("day", "routine_id", "agent_id", "model", "")}
     for row in rows:
         by[next((key for key in by if getattr(row, key, None) is not None), "")].append(_sum(row))
-    days = [each for each in by["day"] if not query.cursor or str(each.day) < query.cursor]
+    daily = [each for each in by["day"] if not query.cursor or str(each.day) < query.cursor]
     return Usage(
         since=since,
         until=until,
         total=by[""][0],
-        items=days[: query.limit],
-        next_cursor=str(days[query.limit - 1].day) if len(days) > query.limit else None,
+        items=daily[: query.limit],
+        next_cursor=str(daily[query.limit - 1].day) if len(daily) > query.limit else None,
         by_routine=by["routine_id"],
         by_agent=by["agent_id"],
         by_model=by["model"],

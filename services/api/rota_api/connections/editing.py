@@ -1,5 +1,6 @@
 """Making, changing and deleting connections."""
 
+from contextlib import suppress
 from typing import Any
 
 from sqlalchemy import select
@@ -12,6 +13,7 @@ from rota.checks.model_rules import source_of
 from rota.connections import INBOX_KINDS, TOOL_KINDS
 from rota.db import Row, Transaction
 from rota.problems import conflict, forbidden
+from rota.secrets import WrongKey
 from rota_api import named
 from rota_api.connections import access, checks
 
@@ -99,9 +101,11 @@ def _must_manage(caller: Caller, row: Row) -> None:
 
 
 async def _forget(tx: Transaction, row: Row) -> None:
-    config = connections.opened(tx.secrets, row)
-    blank = {name: type(getattr(config, name))() for name in config.secret_fields}
-    sealed = tx.secrets.seal(config.model_copy(update=blank).model_dump_json())
+    sealed = row.config
+    with suppress(WrongKey):  # If its key is lost, nobody can read its secrets anyway.
+        config = connections.opened(tx.secrets, row)
+        blank = {name: type(getattr(config, name))() for name in config.secret_fields}
+        sealed = tx.secrets.seal(config.model_copy(update=blank).model_dump_json())
     await named.remove(tx, _table, row, config=sealed)
 
 

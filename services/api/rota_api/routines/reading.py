@@ -115,6 +115,8 @@ def view(tx: Transaction, caller: Caller, row: Row) -> Routine:
             fields["webhook_url"] = f"{tx.settings.hooks_url}/hooks/{token}"
         if row.draft and caller.oversees(row.created_by):
             fields["draft"] = _without_secrets(drafted(tx, row))
+    if row.inbox_problem and not caller.oversees(row.created_by):
+        fields["inbox_problem"] = "Its creator and admins can see why."  # It can quote the server.
     model = fields.get("model") or row.agent_model or tx.settings.model
     return Routine.of(
         row,

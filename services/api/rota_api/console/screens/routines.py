@@ -73,6 +73,8 @@ async def overview(visit: Visit, routine_id: str) -> Context:
     recent = runs.RunQuery(routine_id=routine.id, limit=_RECENT_RUNS)
     return context | {
         "names": {each.id: each.name for each in named},
+        "has_a_person": any(m.id == routine.created_by and not m.is_service for m in members),
+        "has_mail": bool(visit.tx.settings.smtp_url),
         "service_members": [each for each in members if each.is_service and each.role != "viewer"],
         "runs": await runs.listed(visit.tx, visit.caller, recent),
     }
