@@ -57,7 +57,7 @@ class Outbox:
     async def clear(self) -> None:
         """Delete what the bus has acknowledged. Losing a delete only repeats an event."""
         if published := self._published[:]:
-            async with self._db.begin(keyed=True) as tx:
+            async with self._db.begin(keyed=True, lazy=True) as tx:
                 await tx.execute("DELETE FROM outbox WHERE id = ANY(%(ids)s)", ids=published)
             done = set(published)
             self._published = [each for each in self._published if each not in done]

@@ -18,6 +18,11 @@ def mark_ready(tx: Transaction, account_id: str, queue_id: str, at: datetime | N
     tx.add(ready, account_id=account_id, queue_id=queue_id, ready_at=at or tx.now)
 
 
+def mark_arrival(tx: Transaction, account_id: str, routine_id: str, pool: str) -> None:
+    """A new trigger needs a slot in that pool. Admission may leave it until one is free."""
+    tx.add(ready, account_id=account_id, queue_id=routine_id, ready_at=tx.now, arrival=pool)
+
+
 def wake(tx: Transaction, account_id: str, queue_id: str) -> None:
     mark_ready(tx, account_id, queue_id)
     tx.announce(WorkReady, Data(account_id=account_id))

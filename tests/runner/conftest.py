@@ -22,7 +22,7 @@ class Bench:
             async with self.world.db.begin(keyed=True) as tx:
                 admitted = await admit(tx, room - len(claims))
             claims += admitted.claims
-            if not admitted.looked_at:
+            if not admitted.has_looked:
                 break
         return claims
 

@@ -1,6 +1,7 @@
 """Postgres: the pool, and the transaction in which every change is made."""
 
-from rota.db.database import Database, Unavailable
-from rota.db.transaction import Announcement, Row, Transaction, as_json
+from rota.db.database import Database, Unavailable, is_passing
+from rota.db.pipeline import Query, Row
+from rota.db.transaction import Announcement, Transaction, as_json
 
-__all__ = ["Announcement", "Database", "Row", "Transaction", "Unavailable", "as_json"]
+__all__ = ["Announcement", "Database", "Query", "Row", "Transaction", "Unavailable", "as_json", "is_passing"]

@@ -4,14 +4,12 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from psycopg import AsyncConnection as Driver
-from psycopg.rows import namedtuple_row
 from psycopg.types.json import Json
 from sqlalchemy import Executable, Table
-from sqlalchemy.exc import DBAPIError
-from sqlalchemy.ext.asyncio import AsyncConnection
 
 from rota import tables, tracing
+from rota.db.pipeline import Query, Row
+from rota.db.session import Session
 from rota.db.writes import Writes
 from rota.ids import new_id
 from rota.text import storable_json
@@ -20,9 +18,7 @@ from rota_contracts import EVENTS, Data, Event
 if TYPE_CHECKING:
     from rota.db.database import Database
 
-# A named tuple: columns are attributes, and `_asdict()` gives them all.
-Row = Any
-# SQLAlchemy Core, or SQL with %(name)s parameters, which goes straight to the driver.
+# SQLAlchemy Core, or SQL with %(name)s parameters, which costs far less to send.
 Statement = Executable | str
 
 
@@ -41,24 +37,31 @@ def as_json(value: Any) -> Json:
 
 
 class Transaction:
-    def __init__(
-        self, db: "Database", connection: AsyncConnection, driver: Driver[Any], now: datetime
-    ) -> None:
-        self.now = now
+    now: datetime
+
+    def __init__(self, db: "Database", session: Session) -> None:
         self.settings, self.secrets, self.limits = db.settings, db.secrets, db.limits
         self.announcements: list[Announcement] = []
         self.outbox_ids: list[str] = []
         self.on_commit: list[Callable[[], object]] = []
-        self._connection, self._driver = connection, driver
+        self._session, self._is_committed = session, False
         self._writes = Writes()
         self._logged: list[str] = []
+        self._unsent: list[Query] = []
+
+    def ask(self, sql: str, /, **parameters: Any) -> Query:
+        """Send this along with the next statement, flush or commit, after which it has `rows`."""
+        self._gather_writes()
+        self._unsent.append(Query(sql, parameters))
+        return self._unsent[-1]
 
     async def rows(self, statement: Statement, /, **parameters: Any) -> Sequence[Row]:
-        result = await self._send(statement, parameters)
-        rows: Sequence[Row] = (
-            await result.fetchall() if isinstance(statement, str) else result.all()
-        )
-        return rows
+        if not isinstance(statement, str):
+            rows: Sequence[Row] = (await self._execute_core(statement, parameters)).all()
+            return rows
+        query = self.ask(statement, **parameters)
+        await self.flush()
+        return query.rows
 
     async def row(self, statement: Statement, /, **parameters: Any) -> Row | None:
         rows = await self.rows(statement, **parameters)
@@ -70,8 +73,12 @@ class Transaction:
 
     async def execute(self, statement: Statement, /, **parameters: Any) -> int:
         """Returns the number of rows that the statement touched."""
-        count: int = (await self._send(statement, parameters)).rowcount
-        return count
+        if not isinstance(statement, str):
+            return int((await self._execute_core(statement, parameters)).rowcount)
+        query = self.ask(statement, **parameters)
+        await self.flush()
+        count = query.tag.rpartition(b" ")[2]
+        return int(count) if count.isdigit() else 0
 
     def add(self, table: Table, /, **row: Any) -> None:
         """Insert a row, together with all others, before the next statement or the commit."""
@@ -104,27 +111,35 @@ class Transaction:
             )
 
     async def flush(self) -> None:
+        assert not self._is_committed
+        self._gather_writes()
+        if self._unsent or not self._session.link:
+            queries, self._unsent = self._unsent, []
+            await self._session.send(queries)
+            self.now = self._session.began_at
+
+    async def commit(self) -> None:
+        """The end of the block does this, unless its owner has, to see what goes wrong."""
+        if self._is_committed:
+            return
+        if not self._session.link:
+            await self.flush()  # The first round trip may be repeated, so it must not commit.
+        commit = self.ask("COMMIT")
+        await self.flush()
+        if commit.tag != b"COMMIT":
+            raise RuntimeError("The transaction went on after a failed statement.")
+        self._is_committed = True
+
+    def _gather_writes(self) -> None:
         if self._logged:
             self.outbox_ids.append(new_id("out"))
             self.add(tables.outbox, id=self.outbox_ids[-1], event_ids=self._logged)
             self._logged = []
         if self._writes:
             statement, groups = self._writes.take()
-            await self._driver.execute(statement, [as_json(rows) for rows in groups])
+            self._unsent.append(Query(statement, {k: as_json(v) for k, v in groups.items()}))
 
-    async def commit(self) -> None:
+    async def _execute_core(self, statement: Executable, parameters: dict[str, Any]) -> Any:
         await self.flush()
-        cursor = await self._driver.execute("COMMIT", prepare=False)
-        if cursor.statusmessage != "COMMIT":
-            raise RuntimeError("The transaction went on after a failed statement.")
-
-    async def _send(self, statement: Statement, parameters: dict[str, Any]) -> Any:
-        await self.flush()
-        if isinstance(statement, str):
-            cursor = self._driver.cursor(row_factory=namedtuple_row)
-            return await cursor.execute(statement, parameters)
-        try:
-            return await self._connection.execute(statement, parameters or None)
-        except DBAPIError as error:
-            # SQLAlchemy's wrapper quotes the parameters, which may be secrets.
-            raise error.orig or error from None
+        assert self._session.link
+        return await self._session.link.execute(statement, parameters)

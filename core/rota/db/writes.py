@@ -27,7 +27,7 @@ class Writes:
     def change(self, table: Table, key: str, fields: dict[str, Any]) -> None:
         self._changed.setdefault((table, key), {"_key": key}).update(fields)
 
-    def take(self) -> tuple[str, list[list[dict[str, Any]]]]:
+    def take(self) -> tuple[str, dict[str, list[dict[str, Any]]]]:
         """The statement, and the rows for each of its parameters. Leaves nothing gathered."""
         groups, changed = self._added, self._changed
         self._added, self._changed = defaultdict(list), {}
@@ -35,16 +35,16 @@ class Writes:
             groups[True, table, tuple(fields)[1:]].append(fields)
         # In a steady order, so that Postgres has few statements to prepare.
         shapes = tuple(sorted(groups, key=lambda shape: (shape[0], shape[1].name, shape[2])))
-        return _statement(shapes), [groups[shape] for shape in shapes]
+        return _statement(shapes), {f"w{n}": groups[shape] for n, shape in enumerate(shapes)}
 
 
 @lru_cache(maxsize=1024)
 def _statement(shapes: tuple[_Shape, ...]) -> str:
-    parts = (f"w{number} AS ({_write(*shape)})" for number, shape in enumerate(shapes))
+    parts = (f"w{n} AS ({_write(f'%(w{n})s', *shape)})" for n, shape in enumerate(shapes))
     return f"WITH {', '.join(parts)} SELECT"
 
 
-def _write(is_update: bool, table: Table, names: tuple[str, ...]) -> str:
+def _write(rows: str, is_update: bool, table: Table, names: tuple[str, ...]) -> str:
     values, types = {}, []
     for name in names:
         kind = table.c[name].type
@@ -54,12 +54,12 @@ def _write(is_update: bool, table: Table, names: tuple[str, ...]) -> str:
     if not is_update:
         return (
             f"INSERT INTO {table.name} ({', '.join(values)}) SELECT {', '.join(values.values())} "
-            f"FROM json_to_recordset(%s) AS r({', '.join(types)})"
+            f"FROM json_to_recordset({rows}) AS r({', '.join(types)})"
         )
     [key] = table.primary_key
     # ANY leaves the planner only the key's index, however small the table was when it planned.
     return (
         f"UPDATE {table.name} t SET {', '.join(f'{k} = {v}' for k, v in values.items())} "
-        f"FROM json_to_recordset(%s) AS r(_key text, {', '.join(types)}) "
+        f"FROM json_to_recordset({rows}) AS r(_key text, {', '.join(types)}) "
         f"WHERE t.{key.name} = ANY(ARRAY[r._key])"
     )

@@ -8,7 +8,7 @@ from rota import queues
 from rota.db import Row, Transaction
 from rota.runs import events, journal
 from rota.runs.finishing import Ending, Finish, finish
-from rota.runs.statuses import allows, pool_of
+from rota.runs.statuses import IN_LINE, allows, pool_of
 from rota.tables import runs
 from rota_contracts import RunData, RunStopRequested, RunWaiting
 
@@ -29,13 +29,13 @@ _UNFINISHED = """
     WHERE account_id = %(account_id)s AND status IN ('running', 'waiting')
       AND routine_id = %(routine_id)s
 """
-_BUSY = """
+_BUSY = f"""
     SELECT routine.id FROM routines routine
     WHERE routine.id = ANY(%(ids)s) AND (
         EXISTS (SELECT FROM runs WHERE queue_id = routine.id AND status = 'running'
                                    AND pool = 'scheduled' OFFSET 0)
         OR EXISTS (SELECT FROM runs WHERE queue_id = routine.id AND pool = 'scheduled'
-                   AND (status = 'queued' OR status = 'waiting' AND holds_queue) OFFSET 0)
+                   AND {IN_LINE} OFFSET 0)
         OR routine.kind IN ('schedule', 'loop')
            AND (SELECT accepted FROM intakes WHERE routine_id = routine.id)
              > (SELECT taken FROM queues WHERE routine_id = routine.id)

@@ -22,6 +22,8 @@ TRANSITIONS: dict[Status, tuple[Status, ...]] = {
 }
 UNFINISHED = tuple(TRANSITIONS)
 FAILURES: tuple[Status, ...] = ("failed", "out_of_budget")
+# SQL for the runs that a queue's next run stands behind. The `runs_in_line` index has the same.
+IN_LINE = "(status = 'queued' OR status = 'waiting' AND holds_queue)"
 
 # Triggers from outside: they share `concurrent_runs`, can share a run, and change no memory.
 EVENT_KINDS = ("webhook", "email")

@@ -118,6 +118,7 @@ ready = Table(
     required("account_id", Id),
     required("queue_id", Id),
     required("ready_at", Instant),
+    Column("arrival", Text),  # For a new trigger, the pool in which it needs a slot.
     Index(None, "ready_at"),
     Index(None, "queue_id"),
     **PASSING,

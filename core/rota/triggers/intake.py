@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from rota.db import Row, Transaction
+from rota.db import Query, Row, Transaction
 from rota.routines import states
 from rota.tables import intakes
 from rota.triggers.offers import Offer, Outcome
@@ -20,12 +20,12 @@ _LOCK = """
 class Intake:
     __slots__ = ("_accepted", "_calls", "_filtered", "_minute", "_now", "limits", "routine")
 
-    def __init__(self, tx: Transaction, row: Row, minute: int) -> None:
+    def __init__(self, tx: Transaction, row: Row) -> None:
         self.routine, self.limits = row, tx.limits.of(row.limits)
         self._now: datetime = tx.now
         self._accepted: int = row.accepted
         # A transaction that began earlier may get the lock later. The minute never goes back.
-        self._minute: int = max(minute, row.minute)
+        self._minute: int = max(int(tx.now.timestamp()) // 60, row.minute)
         is_same_minute = row.minute == self._minute
         self._calls: int = row.calls if is_same_minute else 0
         self._filtered: int = row.filtered if is_same_minute else 0
@@ -77,8 +77,6 @@ class Intake:
             )
 
 
-async def lock_intakes(tx: Transaction, routine_ids: set[str]) -> dict[str, Intake]:
+def lock_intakes(tx: Transaction, routine_ids: set[str]) -> Query:
     """Deleted routines are left out."""
-    minute = int(tx.now.timestamp()) // 60
-    rows = await tx.rows(_LOCK, ids=list(routine_ids))
-    return {row.routine_id: Intake(tx, row, minute) for row in rows}
+    return tx.ask(_LOCK, ids=list(routine_ids))

@@ -8,6 +8,7 @@ from prometheus_client import Counter
 from rota import queues, runs, tracing
 from rota.db import Transaction, as_json
 from rota.ids import new_id
+from rota.runs.statuses import pool_of
 from rota.tables import bodies, triggers
 from rota.triggers.intake import Intake, lock_intakes
 from rota.triggers.offers import Offer, Outcome, stored_key
@@ -32,9 +33,10 @@ _DUPLICATE = "The same delivery was recorded before."
 
 async def record(tx: Transaction, offers: Sequence[Offer]) -> list[Outcome]:
     """Judge and store the offers, in order. Call it once in a transaction, which locks intakes."""
-    intakes = await lock_intakes(tx, {offer.routine_id for offer in offers})
     identities = [offer.identity() for offer in offers]
+    locked = lock_intakes(tx, {offer.routine_id for offer in offers})
     seen = await _seen(tx, identities)
+    intakes = {row.routine_id: Intake(tx, row) for row in locked.rows}
     tallies, skips = Tallies(tx), list[runs.Finish]()
     outcomes: list[Outcome] = []
     for offer, identity in zip(offers, identities, strict=True):
@@ -59,7 +61,8 @@ async def record(tx: Transaction, offers: Sequence[Offer]) -> list[Outcome]:
     for routine_id, intake in intakes.items():
         intake.save(tx)
         if intake.has_accepted:
-            queues.mark_ready(tx, intake.routine.account_id, routine_id)
+            routine = intake.routine
+            queues.mark_arrival(tx, routine.account_id, routine_id, pool_of(routine.kind))
     await tallies.store(outcomes)
     if skips:
         await runs.finish(tx, skips)
@@ -73,8 +76,7 @@ async def _seen(tx: Transaction, identities: list[tuple[str, str, str] | None]) 
         for each in identities
         if each
     ]
-    rows = await tx.rows(_SEEN, identities=as_json(asked)) if asked else ()
-    return {row[:3]: row.id for row in rows}
+    return {row[:3]: row.id for row in await tx.rows(_SEEN, identities=as_json(asked))}
 
 
 def _judge(offer: Offer, intake: Intake, first_id: str | None) -> Outcome | None:

@@ -39,7 +39,7 @@ class Lanes:
     async def _record_briskly(self, offers: list[Offer]) -> list[Outcome]:
         with COMMITS.time():
             try:
-                async with self._db.begin(keyed=True, lock_ms=_LOCK_MS) as tx:
+                async with self._db.begin(keyed=True, lazy=True, lock_ms=_LOCK_MS) as tx:
                     try:
                         return await triggers.record(tx, offers)
                     except LockNotAvailable:

@@ -89,22 +89,23 @@ class Runner:
                 return None
             suspect = self._suspects.pop() if self._suspects else None
             try:
-                async with self._db.begin(keyed=True) as tx:
-                    claims, looked_at, next_in = await admit(tx, room, suspect)
+                async with self._db.begin(keyed=True, lazy=True) as tx:
+                    claims, has_looked, next_in = await admit(tx, room, suspect)
+                    for claim in claims:
+                        task = asyncio.create_task(self._hold(claim))
+                        self._tasks[claim.id, claim.attempt] = task
             except AccountAtFault as fault:
                 await self._isolate(fault)
                 return 0
-            for claim in claims:
-                self._tasks[claim.id, claim.attempt] = asyncio.create_task(self._hold(claim))
         if len(self._tasks) >= self._service.settings.runner_capacity:
             self._has_room.clear()
             await self._call_others()
         if self._suspects:
             return 0
-        if looked_at or next_in is None or next_in > 0:
+        if has_looked or next_in is None or next_in > 0:
             self._fruitless = 0
             return next_in
-        # Something is ready that we may not have: its account is locked, or all runs are held.
+        # Something is ready that we may not have: its account is locked or full, or runs are held.
         self._fruitless += 1
         return min(_CONTENDED_SECONDS * self._fruitless, _HELD_SECONDS)
 
@@ -203,17 +204,17 @@ class Runner:
         await patiently(give_back)
 
     async def _write_pages(self, pages: list[Page]) -> list[bool]:
-        async with self._db.begin(keyed=True) as tx:
+        async with self._db.begin(keyed=True, lazy=True) as tx:
             return await write_pages(tx, pages)
 
     async def _finish(self, finishes: list[Finish]) -> list[bool]:
-        async with self._db.begin(keyed=True) as tx:
+        async with self._db.begin(keyed=True, lazy=True) as tx:
             ended = await runs.finish(tx, finishes)
         return [each.run_id in ended for each in finishes]
 
     async def _heartbeat(self) -> None:
         if self._tasks:
-            async with self._db.begin(keyed=True) as tx:
+            async with self._db.begin(keyed=True, lazy=True) as tx:
                 lost = await leases.renew(tx, list(self._tasks))
             for key in lost:
                 self._interrupt(key)

@@ -581,6 +581,7 @@ def upgrade() -> None:
         sa.Column("account_id", sa.Text(collation="C"), nullable=False),
         sa.Column("queue_id", sa.Text(collation="C"), nullable=False),
         sa.Column("ready_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("arrival", sa.Text(), nullable=True),
         postgresql_with={
             "autovacuum_vacuum_scale_factor": 0,
             "autovacuum_vacuum_threshold": 5000,

@@ -14,8 +14,8 @@ _LONGEST_DEBOUNCE = 5
 
 def decide(queue: Queue, now: datetime, has_room: bool) -> bool:
     """Returns whether one of the queue's runs starts."""
-    is_taken = queue.running_since is not None
-    unfinished = (is_taken and not queue.is_rehearsing) + queue.is_held
+    is_taken = queue.found.running_since is not None
+    unfinished = (is_taken and not queue.found.is_rehearsing) + queue.is_held
     starts = False
     for candidate in queue.candidates:
         ending = endings.why_never(candidate, queue, candidate.since, now)

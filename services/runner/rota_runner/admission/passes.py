@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from rota import queues, runs
-from rota.db import Row, Transaction
-from rota.db.database import PASSING
-from rota_runner.admission.choosing import choose, lock_accounts
+from rota import runs
+from rota.db import Row, Transaction, is_passing
+from rota_runner.admission.choosing import choose
 from rota_runner.admission.deciding import decide
+from rota_runner.admission.locking import lock_accounts
 from rota_runner.admission.recording import Recorder
 from rota_runner.admission.surveying import survey
 from rota_runner.work import Claim, Trigger
@@ -25,7 +25,7 @@ _TRIGGERS = """
 
 class Admitted(NamedTuple):
     claims: list[Claim]
-    looked_at: int  # Queues.
+    has_looked: bool  # At any queue.
     next_in: float | None  # Seconds until some queue is ready.
 
 
@@ -38,40 +38,32 @@ class AccountAtFault(Exception):
 
 
 async def admit(tx: Transaction, room: int, only: str | None = None) -> Admitted:
-    """Start at most `room` runs. They are the caller's to perform once it has committed."""
+    """Start at most `room` runs, and commit. They are then the caller's to perform."""
     locked = await lock_accounts(tx, min(room, _MOST_QUEUES), only)
-    if not locked:
-        return Admitted([], 0, await tx.value(_EARLIEST))
     try:
-        admitted = await _serve(tx, locked, room)
-        await tx.flush()
-    except PASSING:
-        raise
+        return await _serve(tx, locked, room)
     except Exception as error:
+        if is_passing(error) or not locked:
+            raise
         raise AccountAtFault([row.id for row in locked]) from error
-    return admitted
 
 
 async def _serve(tx: Transaction, locked: Sequence[Row], room: int) -> Admitted:
-    accounts, chosen, now = await choose(tx, locked, min(room, _MOST_QUEUES))
-    next_ready_at = await survey(tx, accounts, chosen, now)
-    recorder = Recorder(tx, now)
-    for queue in chosen:
-        room -= decide(queue, now, has_room=room > 0)
-    starting = [i for q in chosen for c in q.candidates if c.starts for i in c.trigger_ids]
-    rows = await tx.rows(_TRIGGERS, ids=starting) if starting else ()
-    triggers = {row.id: Trigger(*row) for row in rows}
-    for queue in chosen:
+    choice = await choose(tx, locked, min(room, _MOST_QUEUES))
+    await survey(tx, choice)
+    recorder = Recorder(tx, choice.now)
+    for queue in choice.queues:
+        room -= decide(queue, choice.now, has_room=room > 0)
         recorder.record(queue)
-    for account in accounts:
-        if account.needs_another_look:
-            queues.mark_ready(tx, account.id, account.id)
+    recorder.look_again_at(choice.accounts)
     if recorder.finishes:
         await runs.finish(tx, recorder.finishes)
+    starting = [each for _, trigger_ids in recorder.claims for each in trigger_ids]
+    inputs = tx.ask(_TRIGGERS, ids=starting) if starting else None
+    earliest = tx.ask(_EARLIEST)
+    await tx.commit()
+    triggers = {row.id: Trigger(*row) for row in inputs.rows} if inputs else {}
     for claim, trigger_ids in recorder.claims:
         claim.triggers = [triggers[each] for each in trigger_ids if each in triggers]
-    times = [each for each in (next_ready_at, *(queue.ready_at for queue in chosen)) if each]
-    if recorder.finishes or any(account.needs_another_look for account in accounts):
-        times.append(now)
-    next_in = (min(times) - now).total_seconds() if times else None
-    return Admitted([claim for claim, _ in recorder.claims], len(chosen), next_in)
+    claims = [claim for claim, _ in recorder.claims]
+    return Admitted(claims, bool(choice.accounts), earliest.rows[0][0])

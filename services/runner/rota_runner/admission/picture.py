@@ -1,12 +1,16 @@
 """What one pass knows of the accounts that it has locked, and what it decides."""
 
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from rota.db import Row
 from rota.limits import Limits
 from rota.plans import Plan
 from rota.runs import EVENT_KINDS, Ending
+
+# Triggers that wait this briefly, for the run ahead or for a slot, get no queued run to say so.
+BRIEF = timedelta(milliseconds=500)
 
 
 @dataclass(slots=True)
@@ -18,6 +22,13 @@ class Account:
     running_by_agent: dict[str, int] = field(default_factory=dict)  # Only agents with a cap.
     is_out_of_budget: bool = False
     needs_another_look: bool = False
+
+    def count(self, event: int, scheduled: int) -> None:
+        """So many of its runs are running."""
+        self.free = {
+            "event": max(0, self.limits.concurrent_runs - event),
+            "scheduled": max(0, self.limits.concurrent_scheduled_runs - scheduled),
+        }
 
 
 @dataclass(slots=True)
@@ -54,15 +65,17 @@ class Candidate:
 class Queue:
     id: str
     account: Account
-    routine: Row | None = None  # None for a chat, a backtest or an approved call.
-    running_since: datetime | None = None
+    found: Row  # Its running run, its routine, and the first trigger that has no run.
+    routine: Row | None = field(init=False)  # None for a chat, a backtest or an approved call.
     is_held: bool = False  # By a run that waits for a person.
-    is_rehearsing: bool = False  # What runs is a dry run.
     candidates: list[Candidate] = field(default_factory=list)
     waiting: list[Row] = field(default_factory=list)  # The next triggers that have no run.
     took: int = 0
     hour_is_full_until: datetime | None = None
     ready_at: datetime | None = None
+
+    def __post_init__(self) -> None:
+        self.routine = self.found if self.found.routine_id else None
 
     @property
     def triggers_left(self) -> int:
@@ -70,7 +83,7 @@ class Queue:
 
     def take(self, count: int, candidate: Candidate) -> None:
         for trigger in self.waiting[:count]:
-            candidate.trigger_ids.append(trigger.id)
+            candidate.trigger_ids.append(trigger.trigger_id)
             candidate.hops = max(candidate.hops, trigger.hops)
             self.took += 1
         del self.waiting[:count]
@@ -83,3 +96,9 @@ class Queue:
         chosen = plan.routine.batch_size if plan and plan.routine else None
         is_webhook = self.routine is not None and self.routine.kind == "webhook"
         return chosen or (self.account.limits.batch_size if is_webhook else 1)
+
+
+class Choice(NamedTuple):
+    accounts: list[Account]
+    queues: list[Queue]  # In their turn.
+    now: datetime  # When the accounts' runs were counted.

@@ -9,12 +9,9 @@ from rota.ids import new_id
 from rota.runs import Finish, Usage
 from rota.runs.journal import NO_USAGE
 from rota_contracts import RunData, RunStarted
-from rota_runner.admission.picture import Candidate, Queue
+from rota_runner.admission.picture import BRIEF, Account, Candidate, Queue
 from rota_runner.admission.surveying import hourly_counts
 from rota_runner.work import Claim
-
-# Triggers that wait this briefly for the run ahead of them get no queued run to say so.
-_BRIEF = timedelta(milliseconds=500)
 
 _WAITS = {
     "routine_busy": "It waits for the run before it to finish.",
@@ -53,10 +50,15 @@ class Recorder:
         if queue.ready_at:
             queues.mark_ready(self._tx, queue.account.id, queue.id, queue.ready_at)
 
+    def look_again_at(self, accounts: list[Account]) -> None:
+        for account in accounts:
+            if account.needs_another_look:
+                queues.mark_ready(self._tx, account.id, account.id)
+
     def _waits_briefly(self, candidate: Candidate, queue: Queue) -> bool:
         is_new = candidate.takes_triggers and not candidate.stored
-        since = queue.running_since if is_new and candidate.reason == "routine_busy" else None
-        return since is not None and since + _BRIEF > self._now
+        since = queue.found.running_since if is_new and candidate.reason == "routine_busy" else None
+        return since is not None and since + BRIEF > self._now
 
     def _keep_waiting(self, candidate: Candidate, queue: Queue) -> None:
         stored, message = candidate.stored, _WAITS[candidate.reason]
@@ -85,7 +87,7 @@ class Recorder:
             )
         if queue.triggers_left and not held:
             is_event = routine.kind in runs.EVENT_KINDS
-            queue.look_again((queue.running_since or self._now) + _BRIEF if is_event else self._now)
+            queue.look_again((queue.found.running_since or self._now) + BRIEF if is_event else self._now)
 
     def _start(self, candidate: Candidate, queue: Queue) -> None:
         stored, footing, plan, now = candidate.stored, candidate.footing, candidate.plan, self._now

@@ -7,7 +7,8 @@ from typing import Any
 from rota import plans
 from rota.db import Row, Transaction, as_json
 from rota.runs import EVENT_KINDS, journal
-from rota_runner.admission.picture import Account, Candidate, Queue
+from rota.runs.statuses import IN_LINE
+from rota_runner.admission.picture import Account, Candidate, Choice, Queue
 
 # How many waiting triggers one look turns into runs, or into one skipped run.
 _MOST_DUE_TIMES = 50
@@ -20,46 +21,55 @@ _FOOTING = """
     a.deleted_at IS NULL AS has_agent, m.removed_at IS NULL AND m.role <> 'viewer' AS is_member,
     m.role = 'admin' AS is_admin, m.timezone
 """
-_IN_LINE = "(status = 'queued' OR status = 'waiting' AND holds_queue)"
+_TRIGGER = "id AS trigger_id, occurred_at, due_at, in_turn, hops, traceparent"
+# A queue whose run has just ended is often empty, and is dropped before the other joins.
 _QUEUES = f"""
-    SELECT q.id AS queue_id, running.claimed_at, running.dry_run,
-        (SELECT min(ready_at) FROM ready) AS next_ready_at,
-        EXISTS (SELECT FROM runs WHERE queue_id = q.id AND {_IN_LINE} OFFSET 0) AS has_line,
+    SELECT q.*, running.*, first.*,
         r.id AS routine_id, r.kind, r.agent_id, r.created_by AS member_id,
         coalesce(r.channel_id, r.conversation_id) AS conversation_id,
         r.channel_id IS NULL OR EXISTS (
             SELECT FROM conversations WHERE id = r.channel_id AND deleted_at IS NULL OFFSET 0
         ) AS has_channel,
-        {_FOOTING}, i.accepted, i.last_accepted_at,
-        c.taken, c.held, c.hour, c.runs_this_hour, c.runs_last_hour
-    FROM unnest(%(ids)s::text[]) AS q(id)
+        {_FOOTING}
+    FROM (
+        SELECT q.queue_id, i.accepted, i.last_accepted_at,
+            c.taken, c.held, c.hour, c.runs_this_hour, c.runs_last_hour,
+            EXISTS (SELECT FROM runs WHERE queue_id = q.queue_id AND {IN_LINE} OFFSET 0) AS has_line
+        FROM unnest(%(ids)s::text[]) AS q(queue_id)
+        LEFT JOIN intakes i ON i.routine_id = ANY(ARRAY[q.queue_id])
+        LEFT JOIN queues c ON c.routine_id = ANY(ARRAY[q.queue_id])
+        OFFSET 0
+    ) q
     LEFT JOIN LATERAL (
-        SELECT claimed_at, dry_run FROM runs WHERE queue_id = q.id AND status = 'running'
-        ORDER BY queue_id LIMIT 1
+        SELECT claimed_at AS running_since, dry_run AS is_rehearsing FROM runs
+        WHERE queue_id = q.queue_id AND status = 'running' ORDER BY queue_id LIMIT 1
     ) running ON true
-    LEFT JOIN routines r ON r.id = ANY(ARRAY[q.id])
-    LEFT JOIN intakes i ON i.routine_id = ANY(ARRAY[q.id])
-    LEFT JOIN queues c ON c.routine_id = ANY(ARRAY[q.id])
+    LEFT JOIN LATERAL (
+        SELECT {_TRIGGER} FROM triggers
+        WHERE routine_id = q.queue_id AND position > q.taken ORDER BY position LIMIT 1
+    ) first ON true
+    LEFT JOIN routines r ON r.id = ANY(ARRAY[q.queue_id])
     LEFT JOIN agents a ON a.id = ANY(ARRAY[r.agent_id])
     LEFT JOIN members m ON m.id = ANY(ARRAY[r.created_by])
     LEFT JOIN skills s ON s.id = ANY(ARRAY[r.skill_id]) AND s.deleted_at IS NULL
+    WHERE q.has_line OR q.accepted > q.taken - q.held
 """
 _LINES = f"""
     SELECT run.*, true AS has_channel, {_FOOTING}
     FROM unnest(%(ids)s::text[]) AS q(id)
     CROSS JOIN LATERAL (
-        SELECT * FROM runs WHERE queue_id = q.id AND {_IN_LINE} ORDER BY id LIMIT 100 FOR UPDATE
+        SELECT * FROM runs WHERE queue_id = q.id AND {IN_LINE} ORDER BY id LIMIT 100 FOR UPDATE
     ) run
     LEFT JOIN routines r ON r.id = ANY(ARRAY[run.routine_id])
     LEFT JOIN agents a ON a.id = ANY(ARRAY[run.agent_id])
     LEFT JOIN members m ON m.id = ANY(ARRAY[run.member_id])
     LEFT JOIN skills s ON s.id = ANY(ARRAY[r.skill_id]) AND s.deleted_at IS NULL
 """
-_WAITING = """
+_WAITING = f"""
     SELECT q.id AS queue_id, t.*
     FROM json_to_recordset(%(queues)s) AS q(id text, taken bigint, most int),
     LATERAL (
-        SELECT id, occurred_at, due_at, in_turn, hops, traceparent FROM triggers
+        SELECT {_TRIGGER} FROM triggers
         WHERE routine_id = q.id AND position > q.taken ORDER BY position LIMIT q.most
     ) t
 """
@@ -74,31 +84,23 @@ _RUNNING_BY_AGENT = """
 """
 
 
-async def survey(
-    tx: Transaction, accounts: list[Account], chosen: list[Queue], now: datetime
-) -> datetime | None:
-    """Fill in each queue, and return when some other is ready."""
-    queues = {queue.id: queue for queue in chosen}
-    rows = await tx.rows(_QUEUES, ids=list(queues))
-    for row in rows:
-        queue = queues[row.queue_id]
-        queue.routine = row if row.routine_id else None
-        queue.running_since, queue.is_rehearsing = row.claimed_at, bool(row.dry_run)
-    lined = [row.queue_id for row in rows if row.has_line]
-    stored = await tx.rows(_LINES, ids=lined) if lined else ()
-    with_triggers = [queue for queue in chosen if queue.triggers_left]
+async def ask_about(tx: Transaction, queue_ids: list[str]) -> dict[str, Row]:
+    """Those of the queues in which anything waits."""
+    return {row.queue_id: row for row in await tx.rows(_QUEUES, ids=queue_ids)}
 
-    footings = [*stored, *(row for row in rows if row.routine_id and row.has_line)]
-    footings += [queue.routine for queue in with_triggers]
+
+async def survey(tx: Transaction, choice: Choice) -> None:
+    """Fill in each queue's candidates, and each account's other caps."""
+    lined = {queue.id: queue for queue in choice.queues if queue.found.has_line}
+    stored = await tx.rows(_LINES, ids=list(lined)) if lined else ()
+    footings = [*stored, *(queue.routine for queue in choice.queues if queue.routine)]
     revision_ids = {each for footing in footings for each in _current(footing)}
     loaded = await plans.load(tx, revision_ids.union(*(run.plan or () for run in stored)))
-
     for run in stored:
-        _line_up(queues[run.queue_id], run, loaded)
-    await _read_waiting(tx, with_triggers, loaded, now)
-    await _read_caps(tx, accounts, chosen, now)
-    next_ready_at: datetime | None = rows[0].next_ready_at
-    return next_ready_at
+        _line_up(lined[run.queue_id], run, loaded)
+    with_triggers = [queue for queue in choice.queues if queue.found.trigger_id]
+    await _read_waiting(tx, with_triggers, loaded, choice.now)
+    await _read_caps(tx, choice.accounts, choice.queues, choice.now)
 
 
 def hourly_counts(routine: Row, now: datetime) -> tuple[int, int, int]:
@@ -143,8 +145,6 @@ def _line_up(queue: Queue, run: Row, loaded: dict[str, Any]) -> None:
 async def _read_waiting(
     tx: Transaction, queues: Sequence[Queue], loaded: dict[str, Any], now: datetime
 ) -> None:
-    if not queues:
-        return
     asked, plans_by_queue = [], {}
     for queue in queues:
         routine = queue.routine
@@ -155,10 +155,11 @@ async def _read_waiting(
         most = _MOST_DUE_TIMES if routine.kind not in EVENT_KINDS else queue.batch_size(plan)
         if _may_skip_many(queue, now):
             most = _MOST_SKIPPED
-        asked.append(
-            {"id": queue.id, "taken": routine.taken, "most": min(most, queue.triggers_left)}
-        )
-    for trigger in await tx.rows(_WAITING, queues=as_json(asked)):
+        if (most := min(most, queue.triggers_left)) > 1:
+            asked.append({"id": queue.id, "taken": routine.taken, "most": most})
+        else:
+            queue.waiting.append(queue.found)
+    for trigger in await tx.rows(_WAITING, queues=as_json(asked)) if asked else ():
         plans_by_queue[trigger.queue_id][0].waiting.append(trigger)
     for queue, revision_ids, plan in plans_by_queue.values():
         # Each due time gets a run now. Calls and emails wait in the ledger, behind one queued run.
@@ -206,7 +207,7 @@ async def _read_caps(
         for candidate in queue.candidates:
             if candidate.plan and candidate.plan.agent.max_concurrent_runs:
                 capped.add(queue.account.id)
-            if candidate.takes_triggers and not queue.running_since:
+            if candidate.takes_triggers and not queue.found.running_since:
                 await _read_hour(tx, queue, now)
     if capped:
         for account_id, agent_id, count in await tx.rows(_RUNNING_BY_AGENT, ids=list(capped)):
