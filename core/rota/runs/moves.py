@@ -32,8 +32,8 @@ _UNFINISHED = """
 _BUSY = f"""
     SELECT routine.id FROM routines routine
     WHERE routine.id = ANY(%(ids)s) AND (
-        EXISTS (SELECT FROM runs WHERE queue_id = routine.id AND status = 'running'
-                                   AND pool = 'scheduled' OFFSET 0)
+        EXISTS (SELECT FROM runs WHERE account_id = routine.account_id AND queue_id = routine.id
+                                   AND status = 'running' AND pool = 'scheduled' OFFSET 0)
         OR EXISTS (SELECT FROM runs WHERE queue_id = routine.id AND pool = 'scheduled'
                    AND {IN_LINE} OFFSET 0)
         OR routine.kind IN ('schedule', 'loop')

@@ -18,8 +18,10 @@ metadata = MetaData(
 Id = Text(collation="C")
 Instant = DateTime(timezone=True)
 
+# By default a young table is analysed after every 50 changes, which takes a tenth of a burst's CPU.
+_SELDOM_ANALYSED = {"autovacuum_analyze_threshold": 20_000}
 # For rows that are updated often: room in each page for the new version, so no index changes.
-HOT: dict[str, Any] = {"postgresql_with": {"fillfactor": 30}}
+HOT: dict[str, Any] = {"postgresql_with": {"fillfactor": 30, **_SELDOM_ANALYSED}}
 # For rows that pass through: vacuum after a fixed number, however small the table looks.
 PASSING: dict[str, Any] = {
     "postgresql_with": {
@@ -27,8 +29,15 @@ PASSING: dict[str, Any] = {
         "autovacuum_vacuum_threshold": 5000,
         "autovacuum_vacuum_cost_delay": 0,
         "vacuum_truncate": "off",
+        **_SELDOM_ANALYSED,
     }
 }
+
+
+def growing(**more: int) -> dict[str, Any]:
+    """For a table that gains a row with every run."""
+    seldom = {"autovacuum_vacuum_insert_threshold": 20_000, "autovacuum_vacuum_threshold": 20_000}
+    return {"postgresql_with": seldom | _SELDOM_ANALYSED | more}
 
 
 def key(name: str = "id", *constraints: Any) -> Column[str]:

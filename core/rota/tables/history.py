@@ -22,6 +22,7 @@ from rota.tables.columns import (
     Instant,
     counter,
     flag,
+    growing,
     key,
     metadata,
     required,
@@ -76,7 +77,11 @@ runs = Table(
         name="final_is_finished",
     ),
     Index(
-        "runs_one_at_a_time", "queue_id", unique=True, postgresql_where=text("status = 'running'")
+        "runs_one_at_a_time",
+        "account_id",  # A queue has one account. With it, this index also serves the caps.
+        "queue_id",
+        unique=True,
+        postgresql_where=text("status = 'running'"),
     ),
     Index(
         "runs_in_line",
@@ -94,7 +99,8 @@ runs = Table(
     ),
     Index(None, "routine_id", "id"),
     Index(None, "account_id", "id"),
-    Index(None, "account_id", "status", "id"),
+    Index(None, "account_id", "status", "id", postgresql_where=text("status <> 'succeeded'")),
+    **growing(),
 )
 
 journal = Table(
@@ -105,6 +111,7 @@ journal = Table(
     required("kind"),
     required("data", LargeBinary),  # JSON.
     stamp(),
+    **growing(),
 )
 
 # Admission locks this row to count and start an account's runs.

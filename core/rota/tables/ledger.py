@@ -3,7 +3,7 @@
 from sqlalchemy import BigInteger, CheckConstraint, Column, Index, LargeBinary, Table, Text, text
 from sqlalchemy.dialects.postgresql import JSONB
 
-from rota.tables.columns import Id, Instant, counter, flag, key, metadata, required
+from rota.tables.columns import Id, Instant, counter, flag, growing, key, metadata, required
 
 triggers = Table(
     "triggers",
@@ -50,7 +50,7 @@ triggers = Table(
     Index(
         "triggers_not_accepted", "account_id", "id", postgresql_where=text("verdict <> 'accepted'")
     ),
-    postgresql_with={"fillfactor": 70},  # Room to set `run_id` without touching an index.
+    **growing(fillfactor=70),  # Room to set `run_id` without touching an index.
 )
 
 # A trigger's input as JSON. It is bytes because it may hold what Postgres text cannot.
@@ -60,4 +60,5 @@ bodies = Table(
     key("trigger_id"),
     required("input", LargeBinary),
     Column("origin", JSONB(none_as_null=True)),  # For Rota alone: where to fetch it again.
+    **growing(),
 )

@@ -3,7 +3,7 @@
 from sqlalchemy import Column, Index, LargeBinary, Table, Text, text
 from sqlalchemy.dialects.postgresql import ARRAY
 
-from rota.tables.columns import HOT, PASSING, Id, flag, key, metadata, required, stamp
+from rota.tables.columns import HOT, PASSING, Id, flag, growing, key, metadata, required, stamp
 
 events = Table(
     "events",
@@ -22,6 +22,7 @@ events = Table(
         "id",
         postgresql_where=text("type NOT IN ('rota.run.started.v1', 'rota.run.finished.v1')"),
     ),
+    **growing(),
 )
 
 # One row for each batch of events that the bus has not acknowledged.

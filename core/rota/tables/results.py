@@ -3,7 +3,7 @@
 from sqlalchemy import Column, Index, Table, Text, text
 from sqlalchemy.dialects.postgresql import JSONB
 
-from rota.tables.columns import PASSING, Id, Instant, key, metadata, required, stamp
+from rota.tables.columns import PASSING, Id, Instant, growing, key, metadata, required, stamp
 
 conversations = Table(
     "conversations",
@@ -39,6 +39,7 @@ messages = Table(
     Column("routine_id", Id),
     stamp(),
     Index(None, "conversation_id", "id"),
+    **growing(),
 )
 
 notice_requests = Table(

@@ -19,7 +19,8 @@ MAX_CHANNELS = 500
 _table = tables.conversations
 _IS_BUSY = literal_column(
     """(
-    EXISTS (SELECT FROM runs WHERE queue_id = conversations.id AND status = 'running' OFFSET 0)
+    EXISTS (SELECT FROM runs WHERE account_id = conversations.account_id
+                               AND queue_id = conversations.id AND status = 'running' OFFSET 0)
     OR EXISTS (SELECT FROM runs WHERE queue_id = conversations.id AND status = 'queued' OFFSET 0)
 )""",
     Boolean,

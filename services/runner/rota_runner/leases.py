@@ -46,7 +46,7 @@ _REQUEUE = f"""
 """
 _ABANDONED = """
     SELECT id, attempt, crashes FROM runs WHERE status = 'running' AND lease_until < now()
-    ORDER BY queue_id LIMIT 200 FOR UPDATE SKIP LOCKED
+    ORDER BY account_id, queue_id LIMIT 200 FOR UPDATE SKIP LOCKED
 """
 
 

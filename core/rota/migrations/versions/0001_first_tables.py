@@ -135,6 +135,11 @@ def upgrade() -> None:
             "origin", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=True
         ),
         sa.PrimaryKeyConstraint("trigger_id", name=op.f("bodies_key")),
+        postgresql_with={
+            "autovacuum_vacuum_insert_threshold": 20000,
+            "autovacuum_vacuum_threshold": 20000,
+            "autovacuum_analyze_threshold": 20000,
+        },
     )
     op.create_table(
         "callbacks",
@@ -262,6 +267,7 @@ def upgrade() -> None:
             "autovacuum_vacuum_threshold": 5000,
             "autovacuum_vacuum_cost_delay": 0,
             "vacuum_truncate": "off",
+            "autovacuum_analyze_threshold": 20000,
         },
     )
     op.create_index(op.f("destinations_by_due_at"), "destinations", ["due_at"], unique=False)
@@ -319,7 +325,7 @@ def upgrade() -> None:
         sa.Column("day", sa.Date(), nullable=False),
         sa.Column("count", sa.Integer(), server_default=sa.text("0"), nullable=False),
         sa.PrimaryKeyConstraint("account_id", name=op.f("emails_sent_key")),
-        postgresql_with={"fillfactor": 30},
+        postgresql_with={"fillfactor": 30, "autovacuum_analyze_threshold": 20000},
     )
     op.create_table(
         "events",
@@ -329,6 +335,11 @@ def upgrade() -> None:
         sa.Column("body", sa.LargeBinary(), nullable=False),
         sa.Column("traceparent", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("events_key")),
+        postgresql_with={
+            "autovacuum_vacuum_insert_threshold": 20000,
+            "autovacuum_vacuum_threshold": 20000,
+            "autovacuum_analyze_threshold": 20000,
+        },
     )
     op.create_index(op.f("events_by_account_id_id"), "events", ["account_id", "id"], unique=False)
     op.create_index(
@@ -349,6 +360,7 @@ def upgrade() -> None:
             "autovacuum_vacuum_threshold": 5000,
             "autovacuum_vacuum_cost_delay": 0,
             "vacuum_truncate": "off",
+            "autovacuum_analyze_threshold": 20000,
         },
     )
     op.create_index(
@@ -412,7 +424,7 @@ def upgrade() -> None:
         sa.Column("calls", sa.Integer(), server_default=sa.text("0"), nullable=False),
         sa.Column("filtered", sa.Integer(), server_default=sa.text("0"), nullable=False),
         sa.PrimaryKeyConstraint("routine_id", name=op.f("intakes_key")),
-        postgresql_with={"fillfactor": 30},
+        postgresql_with={"fillfactor": 30, "autovacuum_analyze_threshold": 20000},
     )
     op.create_table(
         "journal",
@@ -427,6 +439,11 @@ def upgrade() -> None:
             nullable=False,
         ),
         sa.PrimaryKeyConstraint("run_id", "position", name=op.f("journal_key")),
+        postgresql_with={
+            "autovacuum_vacuum_insert_threshold": 20000,
+            "autovacuum_vacuum_threshold": 20000,
+            "autovacuum_analyze_threshold": 20000,
+        },
     )
     op.create_table(
         "memories",
@@ -467,6 +484,11 @@ def upgrade() -> None:
             nullable=False,
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("messages_key")),
+        postgresql_with={
+            "autovacuum_vacuum_insert_threshold": 20000,
+            "autovacuum_vacuum_threshold": 20000,
+            "autovacuum_analyze_threshold": 20000,
+        },
     )
     op.create_index(
         op.f("messages_by_conversation_id_id"), "messages", ["conversation_id", "id"], unique=False
@@ -477,7 +499,7 @@ def upgrade() -> None:
         sa.Column("month", sa.Date(), nullable=False),
         sa.Column("cost_usd", sa.Double(), server_default=sa.text("0"), nullable=False),
         sa.PrimaryKeyConstraint("account_id", "month", name=op.f("monthly_spend_key")),
-        postgresql_with={"fillfactor": 30},
+        postgresql_with={"fillfactor": 30, "autovacuum_analyze_threshold": 20000},
     )
     op.create_table(
         "notice_requests",
@@ -500,6 +522,7 @@ def upgrade() -> None:
             "autovacuum_vacuum_threshold": 5000,
             "autovacuum_vacuum_cost_delay": 0,
             "vacuum_truncate": "off",
+            "autovacuum_analyze_threshold": 20000,
         },
     )
     op.create_table(
@@ -545,6 +568,7 @@ def upgrade() -> None:
             "autovacuum_vacuum_threshold": 5000,
             "autovacuum_vacuum_cost_delay": 0,
             "vacuum_truncate": "off",
+            "autovacuum_analyze_threshold": 20000,
         },
     )
     op.create_table(
@@ -558,7 +582,7 @@ def upgrade() -> None:
             "seen_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("presences_key")),
-        postgresql_with={"fillfactor": 30},
+        postgresql_with={"fillfactor": 30, "autovacuum_analyze_threshold": 20000},
     )
     op.create_table(
         "purges",
@@ -574,7 +598,7 @@ def upgrade() -> None:
         sa.Column("runs_this_hour", sa.Integer(), server_default=sa.text("0"), nullable=False),
         sa.Column("runs_last_hour", sa.Integer(), server_default=sa.text("0"), nullable=False),
         sa.PrimaryKeyConstraint("routine_id", name=op.f("queues_key")),
-        postgresql_with={"fillfactor": 30},
+        postgresql_with={"fillfactor": 30, "autovacuum_analyze_threshold": 20000},
     )
     op.create_table(
         "ready",
@@ -587,6 +611,7 @@ def upgrade() -> None:
             "autovacuum_vacuum_threshold": 5000,
             "autovacuum_vacuum_cost_delay": 0,
             "vacuum_truncate": "off",
+            "autovacuum_analyze_threshold": 20000,
         },
     )
     op.create_index(op.f("ready_by_queue_id"), "ready", ["queue_id"], unique=False)
@@ -598,7 +623,7 @@ def upgrade() -> None:
         sa.Column("moment", sa.DateTime(timezone=True), nullable=False),
         sa.Column("last_id", sa.Text(collation="C"), nullable=True),
         sa.PrimaryKeyConstraint("subject_id", "cause", name=op.f("reported_key")),
-        postgresql_with={"fillfactor": 30},
+        postgresql_with={"fillfactor": 30, "autovacuum_analyze_threshold": 20000},
     )
     op.create_table(
         "revisions",
@@ -679,6 +704,11 @@ def upgrade() -> None:
             name=op.f("runs_final_is_finished"),
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("runs_key")),
+        postgresql_with={
+            "autovacuum_vacuum_insert_threshold": 20000,
+            "autovacuum_vacuum_threshold": 20000,
+            "autovacuum_analyze_threshold": 20000,
+        },
     )
     op.create_index(
         "runs_blocked",
@@ -689,7 +719,11 @@ def upgrade() -> None:
     )
     op.create_index(op.f("runs_by_account_id_id"), "runs", ["account_id", "id"], unique=False)
     op.create_index(
-        op.f("runs_by_account_id_status_id"), "runs", ["account_id", "status", "id"], unique=False
+        op.f("runs_by_account_id_status_id"),
+        "runs",
+        ["account_id", "status", "id"],
+        unique=False,
+        postgresql_where=sa.text("status <> 'succeeded'"),
     )
     op.create_index(op.f("runs_by_routine_id_id"), "runs", ["routine_id", "id"], unique=False)
     op.create_index(
@@ -702,7 +736,7 @@ def upgrade() -> None:
     op.create_index(
         "runs_one_at_a_time",
         "runs",
-        ["queue_id"],
+        ["account_id", "queue_id"],
         unique=True,
         postgresql_where=sa.text("status = 'running'"),
     )
@@ -737,7 +771,7 @@ def upgrade() -> None:
             "served_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False
         ),
         sa.PrimaryKeyConstraint("account_id", name=op.f("slots_key")),
-        postgresql_with={"fillfactor": 30},
+        postgresql_with={"fillfactor": 30, "autovacuum_analyze_threshold": 20000},
     )
     op.create_table(
         "spend",
@@ -755,7 +789,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint(
             "account_id", "day", "routine_id", "agent_id", "model", name=op.f("spend_key")
         ),
-        postgresql_with={"fillfactor": 30},
+        postgresql_with={"fillfactor": 30, "autovacuum_analyze_threshold": 20000},
     )
     op.create_table(
         "triggers",
@@ -784,7 +818,12 @@ def upgrade() -> None:
             name=op.f("triggers_verdict_known"),
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("triggers_key")),
-        postgresql_with={"fillfactor": 70},
+        postgresql_with={
+            "autovacuum_vacuum_insert_threshold": 20000,
+            "autovacuum_vacuum_threshold": 20000,
+            "autovacuum_analyze_threshold": 20000,
+            "fillfactor": 70,
+        },
     )
     op.create_index(
         op.f("triggers_by_account_id_id"), "triggers", ["account_id", "id"], unique=False
@@ -839,7 +878,7 @@ def upgrade() -> None:
         sa.Column("failing_since", sa.DateTime(timezone=True), nullable=True),
         sa.Column("alerted", sa.Boolean(), server_default=sa.text("false"), nullable=False),
         sa.PrimaryKeyConstraint("connection_id", name=op.f("watches_key")),
-        postgresql_with={"fillfactor": 30},
+        postgresql_with={"fillfactor": 30, "autovacuum_analyze_threshold": 20000},
     )
     op.create_table(
         "agents",

@@ -62,12 +62,12 @@ async def choose(tx: Transaction, locked: Sequence[Row], most: int) -> Choice:
         return Choice([], [], tx.now)
     accounts = {account.id: account for account in ready.values()}
     counts = tx.ask(_COUNT, ids=list(accounts), queue_ids=list(ready))
-    found = await ask_about(tx, list(ready))
+    found = await ask_about(tx, ready)
     for count in counts.rows:
         accounts[count.id].count(count.event, count.scheduled)
     blocked = await _blocked(tx, [accounts[row.id] for row in counts.rows if row.has_line], most)
-    if unread := [each for each in blocked if each not in ready]:
-        tx.ask(_FORGET_TIMERS, ids=unread)
+    if unread := {each: blocked[each] for each in blocked if each not in ready}:
+        tx.ask(_FORGET_TIMERS, ids=list(unread))
         found |= await ask_about(tx, unread)
     # Runs that already wait for a slot go first, so an account's routines take turns too.
     chosen = (blocked | ready).items()

@@ -32,17 +32,17 @@ _QUEUES = f"""
         ) AS has_channel,
         {_FOOTING}
     FROM (
-        SELECT q.queue_id, i.accepted, i.last_accepted_at,
+        SELECT q.*, i.accepted, i.last_accepted_at,
             c.taken, c.held, c.hour, c.runs_this_hour, c.runs_last_hour,
             EXISTS (SELECT FROM runs WHERE queue_id = q.queue_id AND {IN_LINE} OFFSET 0) AS has_line
-        FROM unnest(%(ids)s::text[]) AS q(queue_id)
+        FROM unnest(%(ids)s::text[], %(account_ids)s::text[]) AS q(queue_id, account_id)
         LEFT JOIN intakes i ON i.routine_id = ANY(ARRAY[q.queue_id])
         LEFT JOIN queues c ON c.routine_id = ANY(ARRAY[q.queue_id])
         OFFSET 0
     ) q
     LEFT JOIN LATERAL (
         SELECT claimed_at AS running_since, dry_run AS is_rehearsing FROM runs
-        WHERE queue_id = q.queue_id AND status = 'running' ORDER BY queue_id LIMIT 1
+        WHERE account_id = q.account_id AND queue_id = q.queue_id AND status = 'running' LIMIT 1
     ) running ON true
     LEFT JOIN LATERAL (
         SELECT {_TRIGGER} FROM triggers
@@ -84,9 +84,10 @@ _RUNNING_BY_AGENT = """
 """
 
 
-async def ask_about(tx: Transaction, queue_ids: list[str]) -> dict[str, Row]:
+async def ask_about(tx: Transaction, queues: dict[str, Account]) -> dict[str, Row]:
     """Those of the queues in which anything waits."""
-    return {row.queue_id: row for row in await tx.rows(_QUEUES, ids=queue_ids)}
+    rows = await tx.rows(_QUEUES, ids=list(queues), account_ids=[a.id for a in queues.values()])
+    return {row.queue_id: row for row in rows}
 
 
 async def survey(tx: Transaction, choice: Choice) -> None:
