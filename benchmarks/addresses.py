@@ -74,7 +74,7 @@ COMMANDS = [
 
 # In this order, which leaves the account's set-up as it was. `{made}` is the last ID printed.
 WRITES = [
-    'routines create "Every weekday at 8am, plan my day" --name Brief',
+    'routines create "Every day at 8am, plan my day" --name Brief',
     "routines edit Brief --instruction Shorter",
     "routines edit Brief --schedule '0 9 1 1 *'",
     "routines edit Brief --draft --instruction Longer",

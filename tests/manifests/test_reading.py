@@ -137,3 +137,15 @@ def test_any_text_that_is_written_reads_back_the_same(text):
     [document] = documents(to_yaml(manifest), "export")
 
     assert filled(document, {}) == manifest
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("```yaml\nskills: []\n```\n", "a.yaml:1: this is a Markdown fence"),
+        ("skills:\n  - name:\xa0Tone\n    instructions: Kind\n", "a.yaml:2: .* non-breaking"),
+    ],
+)
+def test_what_a_paste_brought_along_is_named(text, said):
+    with pytest.raises(Failure, match=said):
+        documents(text, "a.yaml")

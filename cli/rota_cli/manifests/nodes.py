@@ -30,6 +30,11 @@ _HINTS = {
     "expected key": "Check the indentation and the quotes.",
     "expected '-'": "Check the indentation.",
 }
+# What comes along when YAML is copied from a page or a chat.
+_PASTED = {
+    re.compile(r"^```"): "this is a Markdown fence. Take out both ``` lines.",
+    re.compile(r"^[ -]*(\w+:)?\xa0"): "this has a non-breaking space. Type a plain one instead.",
+}
 # What people write sentences in, where "#general" or "order #12" is no comment.
 PROSE = ("instruction", "instructions")
 _WORDED = (*PROSE, "name", "role", "channel")
@@ -65,7 +70,13 @@ def documents(text: str, file: str) -> list[Node]:
         mark = error.context_mark if unclosed and error.context_mark else error.problem_mark
         cause = f"{error.context or ''}, {error.problem}".lstrip(", ")
         hint = next((hint for sign, hint in _HINTS.items() if sign in cause), "")
-        raise Failure(f"{file}:{mark.line + 1 if mark else 1}: {cause}. {hint}".rstrip()) from error
+        line = mark.line + 1 if mark else 1
+        for sign, pasted in _PASTED.items():
+            # YAML may stumble only on the line after.
+            for number, written in list(enumerate(text.split("\n"), 1))[max(0, line - 2) : line]:
+                if sign.search(written):
+                    raise Failure(f"{file}:{number}: {pasted}") from error
+        raise Failure(f"{file}:{line}: {cause}. {hint}".rstrip()) from error
     except yaml.reader.ReaderError as error:
         line = text.encode().count(b"\n", 0, error.position) + 1
         raise Failure(f"{file}:{line}: {error.reason}. Save the file as plain UTF-8.") from error
