@@ -4,4 +4,13 @@ from rota.db.database import Database, Unavailable, is_passing
 from rota.db.pipeline import Query, Row
 from rota.db.transaction import Announcement, Transaction, as_json
 
-__all__ = ["Announcement", "Database", "Query", "Row", "Transaction", "Unavailable", "as_json", "is_passing"]
+__all__ = [
+    "Announcement",
+    "Database",
+    "Query",
+    "Row",
+    "Transaction",
+    "Unavailable",
+    "as_json",
+    "is_passing",
+]

@@ -63,7 +63,7 @@ class Pipeline:
     def _put(self, query: Query, prepare: bool) -> list[Query | None]:
         """Returns whose each coming result is."""
         pg, adapter, (text, names) = self._pg, self._adapter, _numbered(query.sql)
-        given = [query.parameters[name] for name in names]
+        given = [_quick(query.parameters[name]) for name in names]
         values = adapter.dump_sequence(given, [PyFormat.AUTO] * len(given))
         if not prepare:
             pg.send_query_params(text, values, adapter.types, adapter.formats, pq.Format.BINARY)
@@ -88,12 +88,13 @@ class Pipeline:
                 raise errors.OperationalError(self._pg.get_error_message())
 
     async def _wait(self, to_write: bool = False) -> None:
-        loop, socket, is_ready = asyncio.get_running_loop(), self._pg.socket, asyncio.Event()
-        loop.add_reader(socket, is_ready.set)
+        loop, socket = asyncio.get_running_loop(), self._pg.socket
+        ready = loop.create_future()
+        loop.add_reader(socket, _resolve, ready)
         if to_write:
-            loop.add_writer(socket, is_ready.set)
+            loop.add_writer(socket, _resolve, ready)
         try:
-            await is_ready.wait()
+            await ready
         finally:
             loop.remove_reader(socket)
             if to_write:
@@ -108,6 +109,20 @@ class Pipeline:
         rows = self._adapter.load_rows(0, result.ntuples, make)
         self._adapter.set_pgresult(None)
         return rows
+
+
+def _resolve(future: asyncio.Future[None]) -> None:
+    if not future.done():
+        future.set_result(None)
+
+
+def _quick(value: Any) -> Any:
+    """A list of IDs as its array literal, which psycopg would build item by item in Python."""
+    if type(value) is list and set(map(type, value)) == {str}:
+        listed = '","'.join(value)
+        if "\\" not in listed and listed.count('"') == 2 * len(value) - 2:
+            return f'{{"{listed}"}}'
+    return value
 
 
 @lru_cache(maxsize=2048)

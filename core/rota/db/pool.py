@@ -34,6 +34,9 @@ class Link:
         assert core.sync_connection is not None
         driver: Any = core.sync_connection.connection.driver_connection
         self._core, self._pg, self.pipeline = core, driver.pgconn, Pipeline(driver)
+        self.pid: int = driver.pgconn.backend_pid  # A pooler such as PgBouncer makes one up.
+        self.is_direct = False
+        self.set_up: str | None = None  # What its last transaction set, and left set.
 
     @property
     def is_broken(self) -> bool:
@@ -65,6 +68,7 @@ class Pool:
         self._url = settings.database_url
         self._turns = asyncio.Semaphore(settings.database_connections)
         self._idle: list[Link] = []
+        self._is_closed = False
         self._engine = create_async_engine(
             "postgresql+psycopg://",
             async_creator=self._connect,
@@ -77,11 +81,7 @@ class Pool:
 
     async def take(self) -> Link:
         """The last one used, whose plans are made. It may have died since."""
-        try:
-            async with asyncio.timeout(_WAIT_SECONDS if self._turns.locked() else None):
-                await self._turns.acquire()
-        except TimeoutError:
-            raise psycopg.OperationalError("every connection is in use") from None
+        await (self._wait_for_turn() if self._turns.locked() else self._turns.acquire())
         try:
             return self._idle.pop() if self._idle else Link(await self._engine.connect())
         except BaseException as error:
@@ -92,14 +92,22 @@ class Pool:
 
     async def give_back(self, link: Link) -> None:
         self._turns.release()
-        if link.is_reusable:
+        if link.is_reusable and not self._is_closed:
             self._idle.append(link)
         else:
             await link.close()
 
     async def close(self) -> None:
+        self._is_closed = True
         while self._idle:
             await self._idle.pop().close()
+
+    async def _wait_for_turn(self) -> None:
+        try:
+            async with asyncio.timeout(_WAIT_SECONDS):
+                await self._turns.acquire()
+        except TimeoutError:
+            raise psycopg.OperationalError("every connection is in use") from None
 
     async def _connect(self) -> psycopg.AsyncConnection[Any]:
         adapters = AdaptersMap(psycopg.adapters)

@@ -5,11 +5,13 @@ from datetime import datetime
 from functools import lru_cache
 
 import psycopg
+from psycopg import sql
 
 from rota.db.pipeline import Query
 from rota.db.pool import Link, Pool
 from rota.settings import Settings
 
+_NOW = "SELECT now(), pg_backend_pid()"
 _STATEMENT_MS = 30_000
 # Queue tables swing between empty and full faster than statistics follow. Hot statements reach
 # every row by its key, so they are planned once, and never as a scan of what was a small table.
@@ -29,7 +31,7 @@ class Session:
 
     def __init__(self, pool: Pool, settings: Settings, keyed: bool, lock_ms: int | None) -> None:
         self._pool, self._prepare = pool, keyed and settings.database_prepare
-        self._set_up = Query(_set_up(round(settings.lease_seconds * 1000), keyed, lock_ms))
+        self._wanted = round(settings.lease_seconds * 1000), keyed, lock_ms
         self._most_dead = settings.database_connections
         self.link: Link | None = None
 
@@ -40,7 +42,10 @@ class Session:
             await self._begin(queries)
 
     async def roll_back(self) -> None:
-        if self.link and not self.link.is_reusable and not self.link.pipeline.is_spent:
+        if not self.link:
+            return
+        self.link.set_up = None  # Settings are rolled back too.
+        if not (self.link.is_reusable or self.link.pipeline.is_spent):
             with suppress(psycopg.Error):
                 await self.link.pipeline.send([Query("ROLLBACK")], prepare=False)
 
@@ -54,26 +59,32 @@ class Session:
         # After a restart of Postgres, every pooled connection is dead once.
         for tries_left in range(self._most_dead, -1, -1):
             link = self.link = await self._pool.take()
+            # Behind a pooler each transaction needs its settings. Otherwise they stay.
+            set_up = _set_up(*self._wanted, link.is_direct)
+            first = Query(_NOW if link.is_direct and set_up == link.set_up else set_up)
             try:
-                await link.pipeline.send([Query("BEGIN"), self._set_up, *queries], self._prepare)
+                await link.pipeline.send([Query("BEGIN"), first, *queries], self._prepare)
                 break
             except psycopg.OperationalError:
                 if not (link.is_broken and tries_left):
                     raise
                 await self.end()
-        self.began_at = self._set_up.rows[0].now
+        self.began_at, pid = first.rows[0][:2]
+        link.set_up, link.is_direct = set_up, pid == link.pid
 
 
 @lru_cache
-def _set_up(lease_ms: int, keyed: bool, lock_ms: int | None) -> str:
-    """Settings for each transaction, not each connection, so that they hold behind PgBouncer."""
+def _set_up(lease_ms: int, keyed: bool, lock_ms: int | None, is_kept: bool) -> str:
     values = {
         # A frozen process loses its locks within half a lease, before those who wait give up.
         "idle_in_transaction_session_timeout": max(lease_ms // 2, 2000),
         "lock_timeout": lock_ms or max(lease_ms, 4000),
         "statement_timeout": _STATEMENT_MS,
         "jit": "off",
-        **(_KEYED if keyed else {}),
+        **(_KEYED if keyed else dict.fromkeys(_KEYED)),  # NULL restores the default.
     }
-    calls = (f"set_config('{name}', '{value}', true)" for name, value in values.items())
-    return f"SELECT now(), {', '.join(calls)}"
+    calls = (
+        sql.SQL("set_config({}, {}::text, {})").format(name, value, not is_kept).as_string()
+        for name, value in values.items()
+    )
+    return ", ".join([_NOW, *calls])

@@ -1,5 +1,7 @@
 """Committing calls, so that a routine whose lock a frozen process holds delays only itself."""
 
+import asyncio
+
 from prometheus_client import Histogram
 from psycopg.errors import LockNotAvailable
 
@@ -41,9 +43,11 @@ class Lanes:
             try:
                 async with self._db.begin(keyed=True, lazy=True, lock_ms=_LOCK_MS) as tx:
                     try:
-                        return await triggers.record(tx, offers)
+                        outcomes = await triggers.record(tx, offers)
                     except LockNotAvailable:
                         raise _Blocked from None
+                await asyncio.sleep(0)  # The events, which start the runs, go before the answers.
+                return outcomes
             except _Blocked:
                 async with self._db.begin(keyed=True) as tx:
                     return await self._record_the_free(tx, offers)

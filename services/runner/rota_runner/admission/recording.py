@@ -87,7 +87,9 @@ class Recorder:
             )
         if queue.triggers_left and not held:
             is_event = routine.kind in runs.EVENT_KINDS
-            queue.look_again((queue.found.running_since or self._now) + BRIEF if is_event else self._now)
+            queue.look_again(
+                (queue.found.running_since or self._now) + BRIEF if is_event else self._now
+            )
 
     def _start(self, candidate: Candidate, queue: Queue) -> None:
         stored, footing, plan, now = candidate.stored, candidate.footing, candidate.plan, self._now
