@@ -31,7 +31,7 @@ RACES = {
     ),
     "start": Race("Idle: POST to the job's first line, ms", workloads.idle_milliseconds, False, 1),
     "due": Race(
-        "10,000 schedules due at once: last start, s", workloads.last_start_seconds, False, 5
+        "10,000 schedules due at once: last start, s", workloads.last_start_seconds, False, 5, True
     ),
 }
 # Each is a module, which can be run by itself with options for its sizes.

@@ -95,14 +95,16 @@ class Peer:
 
     @contextmanager
     def with_due_times(self, stamps):
-        """The jobs are enqueued beforehand with a delay, which spares the peer its scheduler."""
+        """Batched, the jobs are enqueued beforehand, which spares the peer its scheduler."""
         with new_database(self._server_url, _name_of(self._template)) as url:
             due = round(time.time() + self.seconds_to_enqueue)
-            self._play(url, "delay", DUE_AT_ONCE, LANES, due)
+            burst, is_scheduled = (DUE_AT_ONCE, LANES, due), self._front == "web"
+            self._play(url, "schedule" if is_scheduled else "delay", *burst)
             _analyze(url)
             variables = {"BENCH_DATABASE_URL": url, "BENCH_STAMPS": str(stamps)}
-            with process(self._command("worker", self.polls[True]), **variables):
-                assert time.time() < due - 2, "The jobs were not all enqueued before their time."
+            worker = self._command("worker", self.polls[True], *(burst if is_scheduled else ()))
+            with process(worker, **variables):
+                assert time.time() < due - 5, "The jobs were not all set up before their time."
                 yield due
 
     def is_drained(self, running):
@@ -127,7 +129,7 @@ class Dbos(Peer):
 
 
 class Procrastinate(Peer):
-    name, polls, seconds_to_enqueue = "Procrastinate", (0.1, 0.1), 8
+    name, polls, seconds_to_enqueue = "Procrastinate", (0.1, 0.1), 12
     stored = "SELECT count(*) FROM procrastinate_jobs"
     finished = f"{stored} WHERE status = 'succeeded'"
     has_unfinished = (

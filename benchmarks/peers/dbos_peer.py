@@ -19,6 +19,11 @@ def job(body):
     return body
 
 
+@DBOS.workflow(name="due_job")
+def due_job(_due_at, _context):
+    stamp()
+
+
 def launch(poll_seconds):
     config = {"name": NAME, "system_database_url": roles.DATABASE_URL, "log_level": "ERROR"}
     DBOS(config=config | {"application_version": "1", "enable_otlp": False})
@@ -36,9 +41,22 @@ def options(lane, key, **more):
     return named | {"queue_partition_key": lane} | more
 
 
+def schedule(count, lanes, due):
+    cron = f"{due.second} {due.minute} {due.hour} * * *"
+    shared = {"workflow_fn": due_job, "schedule": cron, "queue_name": NAME}
+    DBOS.apply_schedules(
+        [
+            shared | {"schedule_name": str(n), "queue_partition_key": str(n % lanes)}
+            for n in range(count)
+        ]
+    )
+
+
 async def play(role, *arguments):
-    if role in ("setup", "worker"):
-        await asyncio.to_thread(launch, float(arguments[0]) if arguments else 1.0)
+    if role in ("setup", "worker", "schedule"):
+        await asyncio.to_thread(launch, float(arguments[0]) if role == "worker" else 1.0)
+        if role == "schedule":
+            await asyncio.to_thread(schedule, *roles.burst(*arguments))
         if role == "worker":
             await asyncio.Event().wait()
         return await asyncio.to_thread(DBOS.destroy)
@@ -50,7 +68,7 @@ async def play(role, *arguments):
     def together(calls, due=None):
         with engine.begin() as connection:
             for lane, key, body in calls:
-                delay = {"delay_seconds": due - time.time()} if due else {}
+                delay = {"delay_seconds": due.timestamp() - time.time()} if due else {}
                 client.enqueue_in_transaction(connection, options(lane, key, **delay), body)
         return [None] * len(calls)
 
@@ -61,7 +79,7 @@ async def play(role, *arguments):
         return await loop.run_in_executor(threads, together, calls)
 
     if role == "delay":
-        count, lanes, due = int(arguments[0]), int(arguments[1]), float(arguments[2])
+        count, lanes, due = roles.burst(*arguments)
         return together([(str(n % lanes), f"due-{n}", {}) for n in range(count)], due)
     return await roles.FRONTS[role](enqueue, enqueue_all)
 

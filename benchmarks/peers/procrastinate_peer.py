@@ -1,7 +1,6 @@
 """Procrastinate: an async task, with three lock lanes for each account."""
 
 import logging
-from datetime import UTC, datetime
 
 from procrastinate import App, PsycopgConnector
 
@@ -16,6 +15,18 @@ app = App(connector=PsycopgConnector(conninfo=roles.DATABASE_URL, min_size=8, ma
 async def job(body):
     stamp()
     return body
+
+
+@app.task(name="due_job")
+async def due_job(timestamp):
+    stamp()
+
+
+def schedule(count, _lanes, due):
+    """With no lanes, so uncapped, which favours it."""
+    cron = f"{due.minute} {due.hour} * * * {due.second}"
+    for number in range(count):
+        app.periodic(cron=cron, periodic_id=str(number))(due_job)
 
 
 async def enqueue(call):
@@ -36,15 +47,16 @@ async def play(role, *arguments):
         if role == "setup":
             await app.schema_manager.apply_schema_async()
         elif role == "worker":
+            if arguments[1:]:
+                schedule(*roles.burst(*arguments[1:]))
             await app.run_worker_async(
                 concurrency=30, fetch_job_polling_interval=float(arguments[0])
             )
         elif role == "delay":
-            # With no lanes, so uncapped, which favours it.
-            due = datetime.fromtimestamp(float(arguments[2]), UTC)
-            await job.configure(schedule_at=due).batch_defer_async(
-                *[{"body": {}}] * int(arguments[0])
-            )
+            count, _lanes, due = roles.burst(*arguments)
+            await job.configure(schedule_at=due).batch_defer_async(*[{"body": {}}] * count)
+        elif role == "schedule":
+            pass  # Its schedules live in the worker.
         else:
             await roles.FRONTS[role](enqueue, enqueue_all)
 

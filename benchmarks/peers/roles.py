@@ -4,6 +4,7 @@ import gc
 import json
 import os
 import sys
+from datetime import UTC, datetime
 
 import uvicorn
 import uvloop
@@ -53,6 +54,10 @@ async def _serve(app):
 
 
 FRONTS = {"web": web, "batched": batched}
+
+
+def burst(count, lanes, due):
+    return int(count), int(lanes), datetime.fromtimestamp(float(due), UTC)
 
 
 def main(play):
