@@ -20,6 +20,7 @@ _FIGURES = """
     coalesce(bool_or(has_unknown_cost), false) AS has_unknown_cost
 """
 # In two steps, so that each of a busy account's rows is added to two sums and not to five.
+# Names are not joined: the planner expects far more sums than there are, and reads every routine.
 _SUMS = f"""
     WITH coarse AS (
         SELECT day, routine_id, agent_id, model, {_FIGURES} FROM spend
@@ -33,8 +34,10 @@ _SUMS = f"""
         SELECT NULL, routine_id, agent_id, model, {_FIGURES} FROM coarse WHERE day IS NULL
         GROUP BY GROUPING SETS (routine_id, agent_id, model, ())
     )
-    SELECT sums.*, coalesce(r.name, a.name) AS name FROM sums
-    LEFT JOIN routines r ON r.id = sums.routine_id LEFT JOIN agents a ON a.id = sums.agent_id
+    SELECT *, coalesce(
+        (SELECT name FROM routines WHERE id = sums.routine_id),
+        (SELECT name FROM agents WHERE id = sums.agent_id)
+    ) AS name FROM sums
     ORDER BY day DESC, cost_usd DESC, input_tokens DESC, name, model
 """
 

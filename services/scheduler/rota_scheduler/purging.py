@@ -25,10 +25,13 @@ HISTORY = {
             *("backtests", "runs", "triggers", "routine_changes"),
         )
     },
-    # Its own conversation whole, and its posts in the others.
+    # Its own conversation whole, and its posts in those that are no routine's.
     "messages": """
-        SELECT m.id FROM conversations c JOIN messages m ON m.conversation_id = c.id
-        WHERE c.account_id = %(account_id)s AND %(id)s IN (c.routine_id, m.routine_id)
+        SELECT m.id FROM conversations c, LATERAL (
+            SELECT id FROM messages
+            WHERE conversation_id = c.id AND %(id)s IN (c.routine_id, routine_id) OFFSET 0
+        ) m
+        WHERE c.account_id = %(account_id)s AND coalesce(c.routine_id = %(id)s, true)
     """,
     "memories": "SELECT id FROM memories WHERE kept_for = %(id)s",
     "revisions": "SELECT id FROM revisions WHERE owner_id = %(id)s",

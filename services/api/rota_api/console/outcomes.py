@@ -1,12 +1,14 @@
 """How runs ended, for the strips and the chart. Every member may see their account's statuses."""
 
-from collections import Counter, defaultdict
 from collections.abc import Sequence
-from datetime import date, datetime, time, timedelta
+from datetime import date, timedelta
+from typing import get_args
 from zoneinfo import ZoneInfo
 
+from rota.days import start_of
 from rota.db import Transaction
 from rota.ids import first_id_at
+from rota.runs.statuses import Status
 from rota_api.console.charts import Series
 
 STRIP = 10
@@ -18,16 +20,17 @@ _RECENT = """
     ) AS statuses
     FROM unnest(%(ids)s::text[]) AS routine(id)
 """
-# Each count reads one range of the index on account, status and ID, and none of the table.
-_BY_DAY = """
-    SELECT day.day, wanted.status, (
-        SELECT count(*) FROM runs
-        WHERE account_id = %(account_id)s AND status = wanted.status
-          AND id >= day.first_id AND id < day.end_id
-    ) AS count
-    FROM unnest(%(days)s::date[], %(firsts)s::text[], %(ends)s::text[]) day(day, first_id, end_id),
-         unnest(%(statuses)s::text[]) AS wanted(status)
+# Each count reads one range of an index, and none of the table. The index of statuses leaves
+# successes out, so they are what remains of the day's runs.
+_OF_DAY = "FROM runs WHERE account_id = %(account_id)s AND id >= first_id AND id < end_id"
+_BY_DAY = f"""
+    SELECT day, (SELECT count(*) {_OF_DAY}) AS total, ARRAY(
+        SELECT (SELECT count(*) {_OF_DAY} AND status = wanted AND status <> 'succeeded')
+        FROM unnest(%(statuses)s::text[]) AS wanted
+    ) AS counts
+    FROM unnest(%(days)s::date[], %(firsts)s::text[], %(ends)s::text[]) AS _(day, first_id, end_id)
 """
+_OTHERS = [status for status in get_args(Status) if status != "succeeded"]
 _GROUPS = (
     ("Succeeded", "good", ("succeeded",)),
     ("Failed", "bad", ("failed", "out_of_budget")),
@@ -46,10 +49,13 @@ async def by_day(
     tx: Transaction, account_id: str, days: Sequence[date], zone: ZoneInfo
 ) -> list[Series]:
     edges = [*days, days[-1] + timedelta(days=1)]
-    ids = [first_id_at("run", datetime.combine(day, time(), zone)) for day in edges]
-    group_of = {status: name for name, _, statuses in _GROUPS for status in statuses}
-    wanted = {"days": list(days), "firsts": ids[:-1], "ends": ids[1:], "statuses": list(group_of)}
-    counts: dict[str, Counter[date]] = defaultdict(Counter)
-    for day, status, count in await tx.rows(_BY_DAY, account_id=account_id, **wanted):
-        counts[group_of[status]][day] += count
-    return [Series(name, tone, counts[name]) for name, tone, _ in _GROUPS]
+    ids = [first_id_at("run", start_of(day, zone.key)) for day in edges]
+    wanted = {"days": list(days), "firsts": ids[:-1], "ends": ids[1:], "statuses": _OTHERS}
+    by_status = {
+        day: dict(zip(_OTHERS, counts, strict=True), succeeded=total - sum(counts))
+        for day, total, counts in await tx.rows(_BY_DAY, account_id=account_id, **wanted)
+    }
+    return [
+        Series(name, tone, {day: sum(by_status[day][each] for each in group) for day in days})
+        for name, tone, group in _GROUPS
+    ]
