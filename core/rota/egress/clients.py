@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import ssl
 import zlib
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import suppress
@@ -11,6 +10,8 @@ from functools import cache
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from importlib import import_module
 from typing import Any, TypeVar
+
+from rota.egress.tls import tls_context
 
 T = TypeVar("T")
 
@@ -42,7 +43,7 @@ def guarded_client(library: str, bounds: Bounds, headers: Mapping[str, str] | No
         max_keepalive_connections=IDLE_CONNECTIONS,
         keepalive_expiry=IDLE_SECONDS,
     )
-    inner = lib.AsyncHTTPTransport(verify=_tls(), trust_env=False, limits=limits)
+    inner = lib.AsyncHTTPTransport(verify=tls_context(), trust_env=False, limits=limits)
     # The transport offers no argument for this. Checking where the socket is opened covers
     # redirects, and leaves the Host header, SNI and certificate check on the name.
     inner._pool._network_backend = _CheckedBackend(import_module(_CORES[library]), bounds)
@@ -54,12 +55,6 @@ def guarded_client(library: str, bounds: Bounds, headers: Mapping[str, str] | No
         # A client is shared between accounts.
         cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
     )
-
-
-@cache
-def _tls() -> ssl.SSLContext:
-    """Loading the system's certificates takes 20 ms, so every client shares one context."""
-    return ssl.create_default_context()
 
 
 class _CheckedBackend:

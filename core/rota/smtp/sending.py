@@ -7,12 +7,12 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from email import policy
 from email.message import EmailMessage
-from functools import cache
 from urllib.parse import unquote, urlsplit
 
 from aiosmtplib import SMTP, SMTPAuthenticationError, SMTPException, SMTPResponseException
 
 from rota.egress import AddressNotAllowed, Egress
+from rota.egress.tls import tls_context
 from rota.smtp.composing import one_line
 from rota.smtp.errors import Deferred, Refused, Unreachable
 from rota.tools import CredentialRefused, InDoubt, NotSent
@@ -84,7 +84,7 @@ async def connect(
         hostname=host,
         use_tls=parts.scheme == "smtps",
         start_tls=start_tls[parts.scheme],
-        tls_context=_tls(verify_tls),
+        tls_context=tls_context(verify_tls),
         local_hostname=socket.gethostname(),
         timeout=COMMAND_SECONDS,
     )
@@ -136,14 +136,6 @@ async def fault(url: str, egress: Egress | None = None) -> str | None:
         return "The mail server refused the user name or password."
     except NotSent as error:
         return str(error)
-
-
-@cache
-def _tls(verify: bool) -> ssl.SSLContext:
-    context = ssl.create_default_context()
-    if not verify:
-        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-    return context
 
 
 def _unreachable(error: Exception, password: str) -> Unreachable:

@@ -12,7 +12,8 @@ from typing import Any, TypeVar
 
 from rota.connections import ImapConnection
 from rota.egress import AddressNotAllowed, Egress
-from rota.inboxes.imap.wire import Client, tls_context
+from rota.egress.tls import tls_context
+from rota.inboxes.imap.wire import Client
 from rota.inboxes.inbox import InboxError
 from rota.inboxes.oauth import Grant
 

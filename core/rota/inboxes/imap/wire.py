@@ -5,7 +5,6 @@ import re
 import socket
 import ssl
 from contextlib import suppress
-from functools import cache
 from typing import Any
 
 from imapclient import IMAPClient  # type: ignore[import-untyped]
@@ -13,14 +12,6 @@ from imapclient import IMAPClient  # type: ignore[import-untyped]
 # What a server may say in one exchange, besides an email that was asked for.
 ANSWER_BYTES = 64 * 2**20
 _STILL_HERE = re.compile(rb"\* OK [^\[\n][^\n]*\n")
-
-
-@cache
-def tls_context(verify: bool) -> ssl.SSLContext:
-    context = ssl.create_default_context()
-    if not verify:
-        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-    return context
 
 
 class _Bounded(imaplib.IMAP4):
