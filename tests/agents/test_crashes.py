@@ -186,7 +186,12 @@ async def crash_a_third_time(tx, run_id):
     await leases.rescue(tx)
 
 
-@pytest.mark.parametrize("end", [stop, crash_a_third_time])
+async def lose_its_agent_while_queued(tx, run_id):
+    await tx.execute("UPDATE agents SET deleted_at = now()")
+    await leases.give_back(tx, run_id, 1)
+
+
+@pytest.mark.parametrize("end", [stop, crash_a_third_time, lose_its_agent_while_queued])
 @pytest.mark.parametrize("is_answered", [False, True])
 async def test_a_run_that_is_ended_names_its_write_if_that_has_no_answer(
     desk, clerk, model, shop, end, is_answered

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 import httpx
 import psutil
+import psycopg
 import pytest
 
 from rota.service_names import SERVICES
@@ -191,6 +192,8 @@ def test_rota_works_behind_pgbouncer(empty_database_url, tmp_path):
 
         account.run_of(trigger_ids[-1], "succeeded")
         assert '"level":"error"' not in stack.output
+        with psycopg.connect(url) as neighbour:
+            assert neighbour.execute("SHOW statement_timeout").fetchone() == ("0",)
 
 
 @pytest.mark.parametrize("server", ["nats", "postgres"])

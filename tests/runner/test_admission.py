@@ -55,6 +55,36 @@ async def test_racing_runners_never_pass_the_accounts_cap(world, bench):
     assert len(await world.rows("runs", status="succeeded")) == 12
 
 
+async def test_a_trigger_gets_a_queued_run_once_its_accounts_slots_stand_still(world, bench):
+    await world.limit(concurrent_runs=1)
+    later = await world.routine()
+    await world.offer(await world.routine())
+    await bench.admit()
+    await world.sql("UPDATE runs SET claimed_at = now() + interval '1 minute'")
+    await world.offer(later)
+
+    await bench.admit()
+    assert await bench.outcomes(later) == []
+
+    await world.sql("UPDATE runs SET claimed_at = now() - interval '1 second'")
+    await bench.admit()
+    assert await bench.outcomes(later) == [("queued", "account_busy")]
+
+
+async def test_a_long_wait_shows_even_if_slots_turn_over_quickly(world, bench):
+    await world.limit(concurrent_runs=1)
+    later = await world.routine()
+    await world.offer(await world.routine())
+    await bench.admit()
+    await world.offer(later)
+
+    await bench.age(11)
+    await world.sql("UPDATE runs SET claimed_at = now() + interval '1 minute'")
+    await bench.admit()
+
+    assert await bench.outcomes(later) == [("queued", "account_busy")]
+
+
 async def test_a_burst_of_calls_does_not_delay_a_schedule(world, bench):
     await world.limit(concurrent_runs=1)
     for _ in range(3):
@@ -298,7 +328,9 @@ async def test_a_restored_database_starts_no_run_until_it_is_released(world, ben
     await world.offer(await world.routine())
     async with world.db.begin() as tx:
         await holds.note_origin(tx)
-    await world.sql("UPDATE holds SET origin = 'another cluster'")
+    await world.sql("UPDATE holds SET origin = 'another cluster', seen_in = 'another server'")
+    async with world.db.begin() as tx:
+        await holds.note_origin(tx)
 
     assert await bench.admit() == []
     async with world.db.begin() as tx:

@@ -53,4 +53,4 @@ presences = Table(
 )
 
 # One row. It names the cluster and table that runs last started from, so a restore is noticed.
-holds = Table("holds", metadata, key(), required("origin"), flag("is_held"))
+holds = Table("holds", metadata, key(), required("origin"), required("seen_in"), flag("is_held"))

@@ -412,6 +412,7 @@ def upgrade() -> None:
         "holds",
         sa.Column("id", sa.Text(collation="C"), nullable=False),
         sa.Column("origin", sa.Text(), nullable=False),
+        sa.Column("seen_in", sa.Text(), nullable=False),
         sa.Column("is_held", sa.Boolean(), server_default=sa.text("false"), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("holds_key")),
     )

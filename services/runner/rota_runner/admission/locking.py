@@ -32,14 +32,11 @@ _LOCK = f"""
         ) due
         JOIN slots s ON s.account_id = ANY(ARRAY[due.account_id])
         ORDER BY s.served_at LIMIT %(accounts)s FOR UPDATE OF s SKIP LOCKED
-    ), served AS (
-        UPDATE slots SET served_at = now()
-        WHERE account_id = ANY(ARRAY(SELECT account_id FROM chosen))
     )
     SELECT a.id, a.limits, a.timezone, chosen.since, running.*,
         chosen.event[:share], chosen.scheduled[:share], chosen.others[:share]
-    FROM (SELECT *, (%(queues)s / count(*) OVER ())::int AS share FROM chosen) chosen
-    JOIN accounts a ON a.id = ANY(ARRAY[chosen.account_id]),
+    FROM chosen JOIN accounts a ON a.id = ANY(ARRAY[chosen.account_id]),
+    (SELECT (%(queues)s / nullif(count(*), 0))::int AS share FROM chosen) each,
     LATERAL (
         SELECT count(*) FILTER (WHERE pool = 'event') AS running_event,
                count(*) FILTER (WHERE pool <> 'event') AS running_scheduled,
@@ -48,6 +45,7 @@ _LOCK = f"""
     ) running
     ORDER BY chosen.served_at
 """
+_SERVED = "UPDATE slots SET served_at = now() WHERE account_id = ANY(%(ids)s)"
 _POSTPONE = """
     UPDATE ready SET ready_at = now() + make_interval(secs => %(seconds)s)
     WHERE account_id = %(id)s AND ready_at <= now()
@@ -56,7 +54,10 @@ _POSTPONE = """
 
 async def lock_accounts(tx: Transaction, most: int, only: str | None) -> Sequence[Row]:
     """Those with a ready queue that no other runner has, least recently served first."""
-    return await tx.rows(_LOCK, accounts=min(most, _MOST_ACCOUNTS), queues=most, only=only)
+    locked = await tx.rows(_LOCK, accounts=min(most, _MOST_ACCOUNTS), queues=most, only=only)
+    if len(locked) >= min(most, 2):  # An account that is alone takes nobody's turn.
+        tx.ask(_SERVED, ids=[row.id for row in locked])
+    return locked
 
 
 async def postpone(tx: Transaction, account_id: str) -> None:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from rota import runs
 from rota.db import Row, Transaction, is_passing
+from rota.runs import journal
 from rota_runner.admission.choosing import choose
 from rota_runner.admission.deciding import decide
 from rota_runner.admission.locking import lock_accounts
@@ -54,6 +55,10 @@ async def _serve(tx: Transaction, locked: Sequence[Row], room: int) -> Admitted:
     recorder = Recorder(tx, choice.now)
     for queue in choice.queues:
         room -= decide(queue, choice.now, has_room=room > 0)
+        for each in queue.candidates:
+            if each.ending and each.stored and each.has_started:
+                message = await journal.with_warning(tx, each.stored.id, each.ending.message)
+                each.ending = each.ending._replace(message=message)
         recorder.record(queue)
     recorder.look_again_at(choice.accounts)
     if recorder.finishes:
