@@ -112,11 +112,15 @@ class Service:
         return []
 
     def _start(self) -> None:
-        self.spawn(self.bus.run())
+        self.spawn(self.bus.run(self._sweep))
         self._chore_tasks = [self.spawn(chore.run()) for chore in self._chores]
         self._has_started = True
         gc.freeze()  # What was imported is never garbage, so collections need not walk it.
         log.debug("Started.")
+
+    def _sweep(self) -> None:
+        for chore in self._chores:
+            chore.wake()
 
     def _ended(self, task: asyncio.Task[None]) -> None:
         self._tasks.discard(task)

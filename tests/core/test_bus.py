@@ -91,7 +91,7 @@ async def test_a_poison_event_is_set_aside_and_can_be_retried(world, jetstream):
         await world.routine(name="Poison")
         await world.routine(name="Sound")
         _, poison = await until(letters)
-        assert heard == ["Sound"]
+        assert await until(lambda: heard) == ["Sound"]
 
         is_mended = True
         assert await service.bus.publish([dead_letters.again(poison)])

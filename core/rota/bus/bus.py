@@ -121,12 +121,16 @@ class Bus:
                 with suppress(*BUS_ERRORS):
                     await subscription.unsubscribe()
 
-    async def run(self) -> None:
-        """Connect, then keep the streams and consumers in being. Ends only when cancelled."""
+    async def run(self, catch_up: Callable[[], object]) -> None:
+        """Connect, then keep the streams and consumers in being. Ends only when cancelled.
+
+        `catch_up` is called once events arrive, to look for what was published before that.
+        """
         await self._until_it_works(self._connect)
         await self._until_it_works(self._mend)
         await self._until_it_works(self._broker.start)
         assert self._client
+        catch_up()
         async with asyncio.TaskGroup() as wakers:
             for waker in self._wakers:
                 wakers.create_task(waker.run(self._client))
