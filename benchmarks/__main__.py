@@ -42,6 +42,7 @@ OTHERS = (
     "inboxes",
     "due_times",
     "idle",
+    "cost",
     "pages",
     "sizes",
     "history",

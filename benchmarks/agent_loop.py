@@ -10,8 +10,9 @@ from itertools import cycle, islice
 import psycopg
 
 from benchmarks import measuring
-from benchmarks.contenders import ROOMY, SERVICES
+from benchmarks.contenders import ROOMY
 from benchmarks.scripted import FOUND, scripted
+from rota.service_names import SERVICES
 from tests.support.servers import new_database
 from tests.support.stack import clean_environment
 

@@ -7,7 +7,7 @@ import time
 import psutil
 
 from benchmarks import measuring
-from benchmarks.contenders import SERVICES
+from rota.service_names import SERVICES
 from tests.support.stack import ROTA, clean_environment
 
 SHARE_OF_CORE, MEGABYTES, UP_SECONDS, HELP_SECONDS = 0.03, 550, 8, 0.3

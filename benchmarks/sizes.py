@@ -9,8 +9,9 @@ import time
 from email.message import EmailMessage
 
 from benchmarks import measuring
-from benchmarks.contenders import ROOMY, SERVICES
+from benchmarks.contenders import ROOMY
 from rota.inboxes import reader
+from rota.service_names import SERVICES
 from tests.support.waiting import eventually
 
 TIMES = (1, 10, 100)
