@@ -7,7 +7,7 @@ words planted in a page cannot reach the member's other work.
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import delete, select
+from sqlalchemy import delete
 
 from rota.db import Row, Transaction
 from rota.ids import new_id
@@ -67,11 +67,6 @@ class Memory:
             if id_or_text in (each.id, each.text) and (each.kept_for or not confined)
         ]
         return bool(await tx.execute(delete(memories).where(memories.c.id.in_(gone))))
-
-
-async def of_member(tx: Transaction, agent_id: str, member_id: str) -> Sequence[Row]:
-    theirs = (memories.c.agent_id == agent_id, memories.c.member_id == member_id)
-    return await tx.rows(select(memories).where(*theirs).order_by(memories.c.id.desc()))
 
 
 async def remove(tx: Transaction, agent_id: str, member_id: str, memory_id: str) -> None:

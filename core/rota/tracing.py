@@ -38,10 +38,6 @@ def configure(service: str) -> Callable[[], None]:
     return provider.shutdown
 
 
-def is_on() -> bool:
-    return _tracer is not None
-
-
 def span(
     name: str, parent: str | None = None, **attributes: Any
 ) -> AbstractContextManager[trace.Span]:

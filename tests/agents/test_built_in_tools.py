@@ -1,7 +1,7 @@
 import httpx
 import pytest
 
-from rota import knowledge, memory, transcripts
+from rota import knowledge, transcripts
 from rota.egress import Egress
 from rota.inboxes import lookup
 from rota.problems import Problem
@@ -37,11 +37,8 @@ async def test_memory_is_the_members_and_confined_after_outside_content(desk, wo
     assert recalled == [["Likes tea.", "Planted."], ["Likes tea."], []]
     model.script(call("forget", text="Likes tea."))
     await desk.run(second)
-    async with desk.db.begin() as tx:
-        assert [m.text for m in await memory.of_member(tx, clerk.id, world.owner.id)] == [
-            "Copied.",
-            "Planted.",
-        ]
+    kept = await world.rows("memories", agent_id=clerk.id, member_id=world.owner.id)
+    assert {each.text for each in kept} == {"Copied.", "Planted."}
 
 
 async def test_a_webhook_routine_changes_no_memory_even_when_run_by_hand(desk, world, model):
