@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= $(or $(shell command -v python$(file <.python-version)),python3)
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --constraint constraints.txt
@@ -48,8 +48,8 @@ constraints: ## Pin every package anew, at its latest version
 	PYTHON=$(PYTHON) .ci/pin
 
 $(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit(\
-		"Rota needs Python 3.11 or later. Name one, as in: make run PYTHON=python3.12")'
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 14) or sys.exit(\
+		"Rota needs Python 3.14 or later. Name one, as in: make run PYTHON=/usr/local/bin/python3.14")'
 	$(PYTHON) -m venv $(VENV)
 
 # Each of these files marks a finished install, which is repeated when the requirements change.

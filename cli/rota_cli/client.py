@@ -147,7 +147,7 @@ class Client:
                 return
             query["cursor"] = page["next_cursor"]
 
-    def _read(self, response: "httpx.Response") -> Any:
+    def _read(self, response: httpx.Response) -> Any:
         if response.status_code == 204:
             return None
         try:

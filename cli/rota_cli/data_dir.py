@@ -25,7 +25,7 @@ class DataDir:
     path: Path
 
     @classmethod
-    def at(cls, path: Path | None = None) -> "DataDir":
+    def at(cls, path: Path | None = None) -> DataDir:
         chosen = path or Path(os.environ.get("ROTA_DATA_DIR") or usual_path())
         return cls(chosen.expanduser().absolute())
 
@@ -65,7 +65,7 @@ class DataDir:
                 owner = lock.read().strip()
             try:
                 alive = psutil.Process(int(owner)).status() != psutil.STATUS_ZOMBIE
-            except (psutil.Error, ValueError):
+            except psutil.Error, ValueError:
                 alive = False
             if alive or time.monotonic() > deadline:
                 raise Failure(

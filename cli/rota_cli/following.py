@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from typing import TypeVar
 
 import typer
 
@@ -14,10 +13,8 @@ UNFINISHED = ("queued", "running", "waiting")
 # Long enough for the API or Postgres to restart.
 OUTAGE_SECONDS = 60
 
-T = TypeVar("T")
 
-
-def poll(look: Callable[[], T | None]) -> T:
+def poll[T](look: Callable[[], T | None]) -> T:
     """Look until there is something to return: often at first, then once a second."""
     pause, answered_at = 0.05, time.monotonic()
     while True:

@@ -6,7 +6,7 @@ import re
 import warnings
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 import psycopg
 from sqlalchemy import select
@@ -25,8 +25,6 @@ from rota_cli.data_dir import DataDir
 from rota_cli.failure import Failure
 
 BUS_SECONDS = 10
-
-T = TypeVar("T")
 
 
 def load_settings() -> Settings:
@@ -54,7 +52,7 @@ def explained() -> Iterator[None]:
         raise Failure(f"Postgres cannot be used: {cause}") from error
 
 
-def with_database(settings: Settings, work: Callable[[Database], Awaitable[T]]) -> T:
+def with_database[T](settings: Settings, work: Callable[[Database], Awaitable[T]]) -> T:
     async def run() -> T:
         db = Database(settings)
         try:
@@ -66,7 +64,7 @@ def with_database(settings: Settings, work: Callable[[Database], Awaitable[T]]) 
         return asyncio.run(run())
 
 
-def in_transaction(settings: Settings, work: Callable[[Transaction], Awaitable[T]]) -> T:
+def in_transaction[T](settings: Settings, work: Callable[[Transaction], Awaitable[T]]) -> T:
     async def run(db: Database) -> T:
         async with db.begin() as tx:
             return await work(tx)
@@ -126,5 +124,5 @@ def _local_zone() -> str:
     try:
         with warnings.catch_warnings(action="ignore"):
             return zone_named(get_localzone_name() or "UTC").key
-    except (ScheduleError, LookupError, ValueError):
+    except ScheduleError, LookupError, ValueError:
         return "UTC"

@@ -62,7 +62,7 @@ def instant(text: str | None, *, ahead: bool = False) -> str | None:
             moment = datetime.now(UTC) + timedelta(seconds=seconds(typed) * (1 if ahead else -1))
         else:
             moment = datetime.fromisoformat(typed).astimezone(UTC)
-    except (ValueError, OverflowError, Failure):
+    except ValueError, OverflowError, Failure:
         raise Failure(
             f'"{text}" is not a time. Try 2h, 7d, 08:30, 2027-03-01 or "2027-03-01 08:30".'
         ) from None

@@ -3,15 +3,11 @@
 import asyncio
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Generic, TypeVar
 
 from rota.db import Unavailable
 
-Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
 
-
-class Batcher(Generic[Item, Outcome]):
+class Batcher[Item, Outcome]:
     """`write` takes items, and returns an outcome for each, in order.
 
     It must be one transaction, since a batch that fails is tried again in halves until the

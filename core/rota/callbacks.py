@@ -33,7 +33,7 @@ async def answer(tx: Transaction, token: str, given: EndpointAnswer) -> str:
     """Keep the answer for the run's runner, and return the run's ID. The first answer stands."""
     try:
         opened = tx.secrets.open(token + "=" * (-len(token) % 4))
-    except (WrongKey, ValueError):
+    except WrongKey, ValueError:
         opened = ""
     run_id = opened.removeprefix(_PURPOSE) if opened.startswith(_PURPOSE) else ""
     query = select(tables.runs.c.status, tables.runs.c.account_id).filter_by(id=run_id)

@@ -29,7 +29,7 @@ def evaluate(expression: str, data: object) -> Any:
     """The expression's value, or None if it cannot be worked out on this data."""
     try:
         return _Metered().visit(_parse(expression), data)
-    except (ValueError, TypeError, ArithmeticError, RecursionError):
+    except ValueError, TypeError, ArithmeticError, RecursionError:
         return None
 
 

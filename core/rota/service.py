@@ -57,7 +57,7 @@ class Service:
         self.chore("presence", self._be_present)
 
     @cached_property
-    def egress(self) -> "Egress":
+    def egress(self) -> Egress:
         from rota.egress import Egress
 
         return Egress(self.settings.egress_allow)
@@ -88,7 +88,7 @@ class Service:
         await listening.serve(app, listener, self.stopping, **options)
 
     @asynccontextmanager
-    async def running(self) -> AsyncIterator["Service"]:
+    async def running(self) -> AsyncIterator[Service]:
         """Checks Postgres on the way in, and leaves no task or connection on the way out."""
         try:
             await self._check_tables()
@@ -104,7 +104,7 @@ class Service:
         try:
             async with asyncio.timeout(_PROBE_SECONDS), self.db.begin():
                 pass
-        except (Unavailable, TimeoutError):
+        except Unavailable, TimeoutError:
             return ["Postgres is unavailable."]
         # Those that take requests need only Postgres, and must stay in their load balancers.
         if self.name not in _PORTS and not self.bus.is_connected:

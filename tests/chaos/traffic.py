@@ -115,7 +115,7 @@ class Traffic:
             connection.request("POST", path, json.dumps({"order": key}).encode(), headers)
             answer = connection.getresponse()
             body = answer.read()
-        except (OSError, http.client.HTTPException):
+        except OSError, http.client.HTTPException:
             connection.close()
             return False
         if answer.status == 200:

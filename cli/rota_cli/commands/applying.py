@@ -51,7 +51,7 @@ def apply(
     output.answer(plan, as_json, _summary(plan, dry_run))
 
 
-def _send(tree: "Node", request: Object) -> Object:
+def _send(tree: Node, request: Object) -> Object:
     try:
         plan: Object = api().request("POST", "/v1/apply", body=request, timeout=APPLY_SECONDS)
         return plan

@@ -52,7 +52,7 @@ def retry(
     if bool(letter_ids) == every:
         raise Failure("Name the letters to retry, or pass --all.")
 
-    async def publish(db: "Database") -> int:
+    async def publish(db: Database) -> int:
         query = select(tables.dead_letters).order_by(tables.dead_letters.c.id)
         rows = await db.rows(
             query if every else query.where(query.selected_columns.id.in_(letter_ids or []))

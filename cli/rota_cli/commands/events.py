@@ -78,7 +78,7 @@ def republish(
 
     start = datetime.fromisoformat(str(options.instant(since)))
 
-    async def publish(db: "Database") -> int:
+    async def publish(db: Database) -> int:
         async with operations.connected(db) as bus:
             return await outbox.republish(db, bus, start, account)
 

@@ -39,7 +39,7 @@ def bootstrap(
     from rota import accounts
     from rota_cli import operations
 
-    async def make(tx: "Transaction") -> dict[str, object]:
+    async def make(tx: Transaction) -> dict[str, object]:
         admin, token = await operations.bootstrap(tx, name, email, timezone)
         created = bool(token)
         if new_token and not created:
@@ -65,7 +65,7 @@ def sign_in(
     from rota.tables import members
     from rota_cli import operations
 
-    async def link(tx: "Transaction") -> str:
+    async def link(tx: Transaction) -> str:
         who = members.c.email == email.strip().lower() if email else members.c.role == "admin"
         people = select(members.c.id).where(members.c.removed_at.is_(None), ~members.c.is_service)
         if not (member_id := await tx.value(people.where(who).order_by(members.c.id).limit(1))):

@@ -86,7 +86,7 @@ class Postgres(Server):
             process = psutil.Process(int(self._pid_file_lines()[0]))
             if process.name() == "postgres" and process.status() != psutil.STATUS_ZOMBIE:
                 return
-        except (psutil.Error, IndexError, ValueError):
+        except psutil.Error, IndexError, ValueError:
             return
         (self.folder / "postmaster.pid").unlink(missing_ok=True)
 

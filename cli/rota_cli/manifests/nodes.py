@@ -42,7 +42,7 @@ _WORDED = (*PROSE, "name", "role", "channel")
 
 @dataclass(slots=True)
 class Node:
-    value: "str | list[Node] | dict[str, Node] | None"
+    value: str | list[Node] | dict[str, Node] | None
     file: str
     line: int
     size: int = 1
@@ -52,7 +52,7 @@ class Node:
     def place(self) -> str:
         return f"{self.file}:{self.line}"
 
-    def nearest(self, path: list[str]) -> "Node":
+    def nearest(self, path: list[str]) -> Node:
         """The node at that path, or the last one on the way that exists."""
         match self.value, path:
             case dict(fields), [name, *rest] if name in fields:

@@ -39,7 +39,7 @@ class Replica:
             with closing(http.client.HTTPConnection(HOST, self.admin_port, timeout=2)) as admin:
                 admin.request("GET", "/readyz")
                 return admin.getresponse().status == 200
-        except (OSError, http.client.HTTPException):
+        except OSError, http.client.HTTPException:
             return False
 
     def last_words(self) -> str:

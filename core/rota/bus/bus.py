@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
-from typing import Any, TypeVar
+from typing import Any
 
 from faststream import AckPolicy, Context
 from faststream.nats import JStream, NatsBroker, PullSub
@@ -26,7 +26,6 @@ log = logging.getLogger(__name__)
 
 CONSUMER_LAG = Gauge("rota_consumer_lag", "Events that a consumer has yet to handle.", ["consumer"])
 
-E = TypeVar("E", bound=Event)
 
 # The waits between a poison event's tries.
 RETRY_SECONDS = (1.0, 2.0, 5.0)
@@ -62,7 +61,7 @@ class Bus:
     def is_connected(self) -> bool:
         return self._publisher is not None and bool(self._client and self._client.is_connected)
 
-    def subscribe(
+    def subscribe[E: Event](
         self, kind: type[E], handler: Callable[[E], Awaitable[object]], *, everyone: bool = False
     ) -> None:
         """Hand each event to one replica, at least once. With `everyone`, to all that are up."""
@@ -121,7 +120,7 @@ class Bus:
                 with suppress(*BUS_ERRORS):
                     await subscription.unsubscribe()
 
-    async def run(self, catch_up: Callable[[], object]) -> None:
+    async def run(self, catch_up: Callable[[], object] = lambda: None) -> None:
         """Connect, then keep the streams and consumers in being. Ends only when cancelled.
 
         `catch_up` is called once events arrive, to look for what was published before that.
@@ -183,7 +182,7 @@ class Bus:
             where = streams.hosts(self._settings)
             log.warning("NATS at %s is unavailable: %s", where, self._complaint)
 
-    async def _handle(
+    async def _handle[E: Event](
         self, consumer: str, kind: type[E], handler: Callable[[E], Awaitable[object]], message: Msg
     ) -> None:
         # Tries are counted here, not by JetStream, whose count includes outages and crashes.

@@ -1,16 +1,13 @@
 """Everything that is wrong with a body, gathered so that it is reported together."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
 from rota import problems
 from rota.text import storable
-
-T = TypeVar("T")
-Model = TypeVar("Model", bound=BaseModel)
 
 Body = Mapping[str, Any]
 
@@ -44,7 +41,7 @@ class Faults:
             self._found.setdefault(storable(field[:_LONGEST_FIELD]), storable(message))
             self._codes.add(code)
 
-    def read(self, shape: type[T] | TypeAdapter[T]) -> T | None:
+    def read[T](self, shape: type[T] | TypeAdapter[T]) -> T | None:
         for field, message in _unstorable(self._body, "", 0):
             self.add(field, message)
         validator: Any = getattr(shape, "__pydantic_validator__", shape)
@@ -56,7 +53,7 @@ class Faults:
             return None
         return None if self else read
 
-    def take(self, shape: type[Model]) -> Model:
+    def take[Model: BaseModel](self, shape: type[Model]) -> Model:
         """Read that shape's fields out of the body. If one is at fault, the defaults stand."""
         body = self._body
         self._body = {name: body[name] for name in shape.model_fields if name in body}
@@ -76,7 +73,7 @@ class Faults:
             value = value.get(part) if isinstance(value, Mapping) else None
         return value
 
-    def settle(self, read: T | None) -> T:
+    def settle[T](self, read: T | None) -> T:
         """Raise all that was found, or else hand back what was read."""
         if self or read is None:
             code = next(iter(self._codes)) if len(self._codes) == 1 else "invalid"
@@ -84,7 +81,7 @@ class Faults:
         return read
 
 
-def parsed(shape: type[Model], body: Body) -> Model:
+def parsed[Model: BaseModel](shape: type[Model], body: Body) -> Model:
     """For a body that needs no check beyond its shape."""
     faults = Faults(body)
     return faults.settle(faults.read(shape))

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic_core import from_json
 
@@ -16,8 +16,6 @@ from rota.db import Row, Transaction
 from rota.routines import RoutineConfig, ScheduleStart
 from rota.schedules import Schedule, ScheduleError
 from rota.schedules.words import duration
-
-T = TypeVar("T")
 
 
 def merged(tx: Transaction, routine: Row, changes: Body) -> dict[str, Any]:
@@ -76,7 +74,7 @@ async def has_channel(tx: Transaction, caller: Caller, channel_id: str) -> bool:
     return await tx.row(wanted) is not None
 
 
-async def in_thread(tx: Transaction, work: Callable[[], T]) -> T:
+async def in_thread[T](tx: Transaction, work: Callable[[], T]) -> T:
     """The first holiday calendar takes a second to load, and an idle transaction is killed."""
     task = asyncio.ensure_future(asyncio.to_thread(work))
     while not (await asyncio.wait([task], timeout=0.5))[0]:

@@ -39,7 +39,7 @@ def as_json(value: Any) -> Json:
 class Transaction:
     now: datetime
 
-    def __init__(self, db: "Database", session: Session) -> None:
+    def __init__(self, db: Database, session: Session) -> None:
         self.settings, self.secrets, self.limits = db.settings, db.secrets, db.limits
         self.announcements: list[Announcement] = []
         self.outbox_ids: list[str] = []

@@ -9,11 +9,9 @@ from dataclasses import dataclass
 from functools import cache
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from importlib import import_module
-from typing import Any, TypeVar
+from typing import Any
 
 from rota.egress.tls import tls_context
-
-T = TypeVar("T")
 
 CONNECT_SECONDS = 10.0
 IDLE_CONNECTIONS = 100
@@ -78,7 +76,7 @@ class _CheckedBackend:
 def _bounded_transport(library: str) -> Any:
     lib: Any = import_module(library)
 
-    async def before(deadline: float, step: Awaitable[T]) -> T:
+    async def before[T](deadline: float, step: Awaitable[T]) -> T:
         try:
             async with asyncio.timeout_at(deadline):
                 return await step

@@ -39,7 +39,7 @@ class Egress:
         self._allow = tuple(allow)
         self._resolver = resolver
 
-    def public_only(self) -> "Egress":
+    def public_only(self) -> Egress:
         """The guard for a URL that a model chose, rather than a member."""
         return Egress((), self._resolver)
 
@@ -88,7 +88,7 @@ class Egress:
         timeout: float = SECONDS,
         max_bytes: int = MAX_BYTES,
         headers: Mapping[str, str] | None = None,
-    ) -> "httpx.AsyncClient":
+    ) -> httpx.AsyncClient:
         """A client that keeps no cookies, retries nothing, and follows no redirect or proxy.
 
         `timeout` bounds each whole exchange, and `max_bytes` each body once decompressed. Besides
@@ -103,7 +103,7 @@ class Egress:
         timeout: float = SECONDS,
         max_bytes: int = MAX_BYTES,
         headers: Mapping[str, str] | None = None,
-    ) -> "httpx2.AsyncClient":
+    ) -> httpx2.AsyncClient:
         """The same for httpx2, which the model SDKs, mcp and Authlib use."""
         bounds = Bounds(self.resolve, timeout, max_bytes)
         return cast("httpx2.AsyncClient", guarded_client("httpx2", bounds, headers))

@@ -63,7 +63,7 @@ def _parameters(value: str) -> dict[str, Any]:
     field["content-type"] = value
     try:
         return {name.lower(): each for name, each in reversed(field.get_params([]))}
-    except (TypeError, ValueError):  # RFC 2231 sections that are numbered and not, at once.
+    except TypeError, ValueError:  # RFC 2231 sections that are numbered and not, at once.
         return {}
 
 

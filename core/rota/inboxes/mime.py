@@ -25,7 +25,7 @@ class Part:
     headers: Headers
     body: memoryview
     content_type: str
-    children: list["Part"] = field(default_factory=list)
+    children: list[Part] = field(default_factory=list)
     cut: bool = False
     """Whether a limit left some of its parts unread."""
 
@@ -38,7 +38,7 @@ class Part:
         name = self.headers.parameter("content-disposition", "filename")
         return words(name or self.headers.parameter("content-type", "name"))
 
-    def walk(self) -> Iterator["Part"]:
+    def walk(self) -> Iterator[Part]:
         yield self
         for child in self.children:
             yield from child.walk()

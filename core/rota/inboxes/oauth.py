@@ -102,7 +102,7 @@ class Grant:
             lifetime = float(answer.get("expires_in", 3600))
         except AddressNotAllowed as error:
             raise InboxError(str(error), lasting=True) from None
-        except (httpx.HTTPError, ResponseTooLarge, ValueError, TypeError):
+        except httpx.HTTPError, ResponseTooLarge, ValueError, TypeError:
             raise InboxError(f"{client.provider}'s sign-in service did not answer.") from None
         if not answer.get("access_token"):
             raise _refusal(client.provider, response.status_code, str(answer.get("error", "")))

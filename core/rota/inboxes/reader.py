@@ -128,5 +128,5 @@ def _date(value: str) -> str | None:
             .isoformat()
             .replace("+00:00", "Z")
         )
-    except (ValueError, OverflowError, IndexError):
+    except ValueError, OverflowError, IndexError:
         return None

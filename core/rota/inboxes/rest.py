@@ -1,7 +1,7 @@
 """What the Gmail API and Microsoft Graph have in common: tokens, throttling and errors."""
 
 import asyncio
-from typing import Any, TypeVar
+from typing import Any
 
 import httpx
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -25,9 +25,6 @@ class Answer(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel)
 
 
-A = TypeVar("A", bound=Answer)
-
-
 class Gone(InboxError):
     """The email, or the cursor, no longer exists."""
 
@@ -45,7 +42,9 @@ class RestInbox:
     async def close(self) -> None:
         await self._http.aclose()
 
-    async def _get(self, shape: type[A], path: str, query: dict[str, Any] | None = None) -> A:
+    async def _get[A: Answer](
+        self, shape: type[A], path: str, query: dict[str, Any] | None = None
+    ) -> A:
         try:
             return shape.model_validate_json(await self._download(path, query))
         except ValidationError:
@@ -56,7 +55,7 @@ class RestInbox:
             response = await self._request("GET", path, dict(self.read_headers), params=query)
             if response.status_code == 401:  # A token can be withdrawn before it expires.
                 response = await self._request("GET", path, dict(self.read_headers), params=query)
-        except (httpx.HTTPError, ResponseTooLarge):
+        except httpx.HTTPError, ResponseTooLarge:
             raise InboxError(f"{self.name} did not answer.") from None
         if not response.is_success:
             raise self._refusal(response)
@@ -67,9 +66,9 @@ class RestInbox:
             response = await self._request(
                 "POST", path, {"Content-Type": content_type}, content=body
             )
-        except (httpx.ConnectError, httpx.ConnectTimeout):
+        except httpx.ConnectError, httpx.ConnectTimeout:
             raise InboxError(f"{self.name} could not be reached.") from None
-        except (httpx.HTTPError, ResponseTooLarge):
+        except httpx.HTTPError, ResponseTooLarge:
             raise InDoubt(f"{self.name} did not answer.") from None
         if response.is_server_error:
             raise InDoubt(f"{self.name} answered {response.status_code}.")
@@ -114,5 +113,5 @@ def _error_code(response: httpx.Response) -> str:
     try:
         error = response.json()["error"]
         return str(error["errors"][0]["reason"] if "errors" in error else error["code"])[:60]
-    except (ValueError, LookupError, TypeError):
+    except ValueError, LookupError, TypeError:
         return ""

@@ -55,7 +55,7 @@ class Replays(BaseModel):
     """Send the same selection with this `cursor` to go on."""
 
 
-async def replay_many(db: Database, egress: "Egress", routine: Row, chosen: Selection) -> Replays:
+async def replay_many(db: Database, egress: Egress, routine: Row, chosen: Selection) -> Replays:
     """Raises NoRoom only if the queue has room for none."""
     # The cursor keeps its end, or each page's replays would be the next page's candidates.
     after, end = (chosen.cursor or f"-{new_id('trg')}").split("-")

@@ -29,7 +29,7 @@ def is_left_in_inbox(old: Row) -> bool:
 
 
 async def offers_for(
-    db: Database, egress: "Egress", routine: Row, olds: Sequence[Row], *, filters: bool
+    db: Database, egress: Egress, routine: Row, olds: Sequence[Row], *, filters: bool
 ) -> list[Recovered]:
     """With `filters`, what was not accepted before must pass the routine's filters as they are now.
 
@@ -69,7 +69,7 @@ async def _passes(routine: Row, call: Offer) -> bool:
 
 
 async def _fetched(
-    db: Database, egress: "Egress", routine: Row, offer: Offer, filters: bool
+    db: Database, egress: Egress, routine: Row, offer: Offer, filters: bool
 ) -> Recovered:
     from rota.inboxes import lookup, screening
 

@@ -46,7 +46,7 @@ class NoRoom(Problem):
         self.room = room
 
 
-async def replay(db: Database, egress: "Egress", routine: Row, trigger_id: str) -> str:
+async def replay(db: Database, egress: Egress, routine: Row, trigger_id: str) -> str:
     """The new trigger's ID. Replaying a duplicate replays the call that it repeated."""
     query = CANDIDATES.where(_triggers.c.routine_id == routine.id)
     old = await db.row(query.where(_triggers.c.id == trigger_id))

@@ -24,7 +24,7 @@ def described(start: dict[str, Any], now: datetime) -> str:
                 return f"When an email arrives from {', '.join(senders[:3])}{more}"
             case "email":
                 return "When an email arrives"
-    except (ValueError, LookupError, TypeError):
+    except ValueError, LookupError, TypeError:
         return "Its settings can no longer be read"
     return "When its webhook is called"
 

@@ -63,7 +63,7 @@ class Usage(NamedTuple):
     output_tokens: int = 0
     cost_usd: float | None = 0.0  # None: the model has no known price.
 
-    def plus(self, other: "Usage") -> "Usage":
+    def plus(self, other: Usage) -> Usage:
         cost = None
         if self.cost_usd is not None and other.cost_usd is not None:
             cost = self.cost_usd + other.cost_usd

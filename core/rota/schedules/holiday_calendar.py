@@ -16,7 +16,7 @@ ONE_DAY = timedelta(days=1)
 
 
 @lru_cache(maxsize=1024)
-def _year(country: str, subdivision: str | None, year: int) -> "HolidayBase":
+def _year(country: str, subdivision: str | None, year: int) -> HolidayBase:
     import holidays
     from holidays.registry import COUNTRIES
 
@@ -37,7 +37,7 @@ def _year(country: str, subdivision: str | None, year: int) -> "HolidayBase":
 
 
 def around_holidays(pattern: Pattern, holidays: Holidays, start: date) -> Pattern:
-    def calendar(day: date) -> "HolidayBase":
+    def calendar(day: date) -> HolidayBase:
         return _year(holidays.country, holidays.subdivision, day.year)
 
     def skipping(first: date) -> Days:

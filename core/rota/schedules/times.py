@@ -96,7 +96,7 @@ class _Stretch(NamedTuple):
     def time(self, index: int) -> datetime:
         return _EPOCH + timedelta(seconds=self.instant(index))
 
-    def within(self, low: int, high: int) -> "_Stretch":
+    def within(self, low: int, high: int) -> _Stretch:
         """The part from the instant `low` up to, but without, `high`."""
         begin, end = self.indexes.start, self.indexes.stop
         if begin < end and self.base < low:

@@ -73,7 +73,7 @@ async def connect(
     try:
         parts = urlsplit(url.strip())
         host, port = parts.hostname or "", parts.port or PORTS[parts.scheme]
-    except (ValueError, KeyError):
+    except ValueError, KeyError:
         host = ""
     if not host or parts.scheme not in PORTS:
         raise Unreachable("The mail server's URL is not smtp://, smtp+starttls:// or smtps://HOST.")

@@ -108,7 +108,7 @@ async def send(client: httpx.AsyncClient, request: httpx.Request, name: str) -> 
         raise
     except AddressNotAllowed as error:
         raise NotSent(str(error)) from None
-    except (httpx.ConnectError, httpx.ConnectTimeout, httpx.UnsupportedProtocol):
+    except httpx.ConnectError, httpx.ConnectTimeout, httpx.UnsupportedProtocol:
         raise NotSent(f"{name} could not be reached. Check its address.") from None
     except httpx.LocalProtocolError:
         raise NotSent(f"A header of {name} is malformed. Update the connection.") from None
@@ -116,7 +116,7 @@ async def send(client: httpx.AsyncClient, request: httpx.Request, name: str) -> 
         raise InDoubt(f"{name} did not answer in time.") from None
     except httpx.HTTPError:
         raise InDoubt(f"The connection to {name} broke before it answered.") from None
-    except (httpx.InvalidURL, UnicodeError):  # httpx reads a redirect even if it follows none.
+    except httpx.InvalidURL, UnicodeError:  # httpx reads a redirect even if it follows none.
         raise InDoubt(f"{name} redirects to something that is not a web address.") from None
 
 

@@ -4,9 +4,7 @@ import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 # One thread, since two that enter an import cycle from different ends see half-made modules.
 _importer = ThreadPoolExecutor(1, "import")
@@ -19,5 +17,5 @@ async def imported(name: str) -> Any:
     return _modules[name]
 
 
-async def off_the_loop(importing: Callable[..., T], *arguments: Any) -> T:
+async def off_the_loop[T](importing: Callable[..., T], *arguments: Any) -> T:
     return await asyncio.get_running_loop().run_in_executor(_importer, importing, *arguments)

@@ -5,7 +5,7 @@ import json
 import logging
 from collections.abc import Awaitable, Callable
 from contextvars import Context, ContextVar
-from typing import Any, TypeVar
+from typing import Any
 
 import httpx2
 from mcp import types
@@ -28,8 +28,6 @@ from rota.tools.tool import (
     ToolSource,
     ToolTrouble,
 )
-
-T = TypeVar("T")
 
 OPEN_SECONDS = 20.0
 MAX_TOOLS = 500
@@ -74,7 +72,7 @@ class Session:
 
         try:
             listed = await self._ask(pages, OPEN_SECONDS)
-        except (MCPError, ResponseTooLarge):
+        except MCPError, ResponseTooLarge:
             raise NotSent(f"{self.source.name} did not list its tools.") from None
         return [
             self.source.tool(
@@ -98,13 +96,13 @@ class Session:
             parts = [json.dumps(result.structured_content, ensure_ascii=False)]
         return Answer("\n".join(parts), failed=result.is_error)
 
-    def close(self) -> "asyncio.Task[None]":
+    def close(self) -> asyncio.Task[None]:
         self._closing.set()
         if self._client is None:
             self._keeper.cancel()
         return self._keeper
 
-    async def _ask(self, request: Callable[[Client], Awaitable[T]], seconds: float) -> T:
+    async def _ask[T](self, request: Callable[[Client], Awaitable[T]], seconds: float) -> T:
         await self._settled.wait()
         if self._client is None or self.ended:
             raise self._trouble

@@ -23,12 +23,12 @@ IDLE_SECONDS = 600.0
 
 @dataclass
 class _Server:
-    session: "Session | None" = None
+    session: Session | None = None
     has_state: bool = False
     tools: list[Tool] = field(default_factory=list)
     fresh_until: float = 0.0
     used_at: float = 0.0
-    listing: "asyncio.Task[list[Tool]] | None" = None
+    listing: asyncio.Task[list[Tool]] | None = None
 
 
 class ToolServers:
@@ -95,7 +95,7 @@ class ToolServers:
         server.has_state, server.fresh_until = session.has_state, monotonic() + LIST_SECONDS
         return server.tools
 
-    async def _session_for(self, caller: Hashable, source: ToolSource) -> "Session":
+    async def _session_for(self, caller: Hashable, source: ToolSource) -> Session:
         server = self._server(source)
         if not server.fresh_until:
             await self.list_tools(source)
@@ -116,14 +116,14 @@ class ToolServers:
             self._close(self._servers.pop(oldest).session)
         return server
 
-    def _live(self, session: "Session | None", source: ToolSource) -> "Session":
+    def _live(self, session: Session | None, source: ToolSource) -> Session:
         if session is not None and not session.ended:
             return session
         client = self._egress.client2(timeout=CALL_SECONDS + 5, headers=dict(source.headers))
         opened: Session = self._sdk.Session(source, client)
         return opened
 
-    def _close(self, session: "Session | None") -> None:
+    def _close(self, session: Session | None) -> None:
         if session is not None:
             self._closing.add(keeper := session.close())
             keeper.add_done_callback(self._closing.discard)

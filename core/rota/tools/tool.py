@@ -62,7 +62,7 @@ class ToolSource:
     description: str = ""
 
     @classmethod
-    def of(cls, connection_id: str, config: McpConnection | HttpConnection) -> "ToolSource":
+    def of(cls, connection_id: str, config: McpConnection | HttpConnection) -> ToolSource:
         url, about = (
             (config.url, "") if config.kind == "mcp" else (config.base_url, config.description)
         )

@@ -100,7 +100,7 @@ async def _follow(
                 lines = (b"id: %s\ndata: %s\n\n" % (row.id.encode(), row.body) for row in ready)
                 yield b"".join(lines) or b":\n\n"
             await asyncio.sleep(0 if len(ready) == _BATCH else _REST_SECONDS)
-    except (Unavailable, Problem):
+    except Unavailable, Problem:
         return  # The client connects again, and is told why.
     finally:
         stopping.cancel()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
-from typing import Annotated, Any, Generic, Self, TypeVar, cast
+from typing import Annotated, Any, Self, cast
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from sqlalchemy import ColumnElement, Select, select
@@ -10,8 +10,6 @@ from sqlalchemy import ColumnElement, Select, select
 from rota.db import Row, Transaction
 from rota.ids import first_id_at
 from rota.tables.scheduler import purges
-
-T = TypeVar("T")
 
 
 def _in_utc(moment: datetime) -> datetime:
@@ -39,7 +37,7 @@ class View(BaseModel):
         return self.model_dump_json(warnings=False, serialize_as_any=True).encode()
 
 
-class Page(View, Generic[T]):
+class Page[T](View):
     items: list[T]
     next_cursor: str | None = None
 
@@ -79,14 +77,14 @@ async def newest(
     return rows[: paging.limit], rows[paging.limit - 1].id if has_more else None
 
 
-async def paged(
+async def paged[T](
     tx: Transaction, query: Select[Any], paging: Paging, view: Callable[[Row], T]
 ) -> Page[T]:
     rows, cursor = await newest(tx, query, paging)
     return page([view(row) for row in rows], cursor)
 
 
-def page(items: list[T], cursor: str | None = None) -> Page[T]:
+def page[T](items: list[T], cursor: str | None = None) -> Page[T]:
     return Page.model_construct(items=items, next_cursor=cursor)
 
 

@@ -45,7 +45,7 @@ class Ingress:
             status, headers, body = await self._answer(scope, upload)
         except Abandoned:
             return
-        except (Unavailable, Full):
+        except Unavailable, Full:
             status, headers, body = answers.UNAVAILABLE
         except Exception:
             log.exception("A call could not be handled.")

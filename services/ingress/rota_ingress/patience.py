@@ -3,20 +3,16 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Generic, TypeVar
 
 from rota.batching import Batcher
 from rota.db import Unavailable
-
-Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
 
 # Most senders have given up by then.
 PATIENCE_SECONDS = 5.0
 _SLOW = "Postgres did not answer in time."
 
 
-class ImpatientBatcher(Generic[Item, Outcome]):
+class ImpatientBatcher[Item, Outcome]:
     """One timer serves every caller, since a timer each would cost a twentieth of a call."""
 
     def __init__(

@@ -58,7 +58,7 @@ class Watch:
                 todo = await checks.plan(tx, self._lease)
             self._state, poll = todo.state, todo.limits.mail_poll_seconds
             left = await checks.carry_out(self._db, await self._open(todo.state), todo)
-        except (Unavailable, LeaseLost):
+        except Unavailable, LeaseLost:
             raise
         except InboxError as error:
             return await self._failed(error, poll)

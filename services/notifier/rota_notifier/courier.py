@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import batched
 
 from rota import tracing
 from rota.db import Row, Unavailable
@@ -84,8 +85,7 @@ class Courier:
         tried: list[Outcome] = []
         at_once = 1 if held.failures else sender.at_once
         async with sender.open() as send:
-            for first in range(0, len(due), at_once):
-                some = due[first : first + at_once]
+            for some in batched(due, at_once, strict=False):
                 ended = await asyncio.gather(*(_try(send, delivery) for delivery in some))
                 tried += ended
                 async with self._db.begin(keyed=True) as tx:

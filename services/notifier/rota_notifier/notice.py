@@ -24,7 +24,7 @@ class Notice:
     run_id: str | None = None
     approval_id: str | None = None
     sealed_link: str | None = None  # In place of the path. Such a notice is only mailed.
-    items: list["Notice"] = field(default_factory=list)  # What a digest lists.
+    items: list[Notice] = field(default_factory=list)  # What a digest lists.
     hops: int = 0  # Of the run.
     traceparent: str | None = None
 

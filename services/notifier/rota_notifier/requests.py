@@ -95,7 +95,7 @@ async def _notices(tx: Transaction, requests: list[Row]) -> list[Notice]:
                 report = once.Report(request.routine_id, cause, tx.now, timedelta(days=1))
             if notice and request.cause == "sign_in":
                 notice.sealed_link = request.detail["sealed_link"]
-        except (KeyError, TypeError):  # It must not hold up everyone else's.
+        except KeyError, TypeError:  # It must not hold up everyone else's.
             log.exception("A notice request cannot be read.", extra={"cause": request.cause})
             continue
         if notice:

@@ -5,15 +5,12 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from datetime import timedelta
-from typing import TypeVar
 
 from rota import tables
 from rota.batching import Batcher
 from rota.db import Database, Transaction, Unavailable
 from rota.runs import Entry, Page, Usage, journal
 from rota.runs.journal import NO_USAGE
-
-T = TypeVar("T")
 
 _RETRY_SECONDS = 0.25
 _FENCE = """
@@ -26,7 +23,7 @@ class LeaseLost(BaseException):
     """The run was stopped, or is another runner's. Like cancellation, it is not to be caught."""
 
 
-async def patiently(action: Callable[[], Awaitable[T]]) -> T:
+async def patiently[T](action: Callable[[], Awaitable[T]]) -> T:
     """Wait out an outage of Postgres. The action must bear repeating."""
     while True:
         try:

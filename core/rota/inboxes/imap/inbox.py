@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import AbstractAsyncContextManager
 from datetime import UTC, datetime, timedelta
 from email.message import EmailMessage
+from itertools import batched
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -132,7 +133,7 @@ def _arrival(facts: dict[bytes, Any]) -> datetime:
 def _arrived_since(client: Client, since: datetime) -> Iterator[int]:
     # SINCE compares dates alone, in the server's zone.
     uids = sorted(client.search(["SINCE", (since - timedelta(days=1)).date()]))
-    for start in range(0, len(uids), UIDS_PER_COMMAND):
+    for some in batched(uids, UIDS_PER_COMMAND, strict=False):
         client.expect()
-        found = client.fetch(uids[start : start + UIDS_PER_COMMAND], ["INTERNALDATE"])
+        found = client.fetch(some, ["INTERNALDATE"])
         yield from (uid for uid in found if _arrival(found[uid]) >= since.replace(microsecond=0))

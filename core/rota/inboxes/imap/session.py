@@ -8,7 +8,7 @@ import ssl
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import Any, TypeVar
+from typing import Any
 
 from rota.connections import ImapConnection
 from rota.egress import AddressNotAllowed, Egress
@@ -16,8 +16,6 @@ from rota.egress.tls import tls_context
 from rota.inboxes.imap.wire import Client
 from rota.inboxes.inbox import InboxError
 from rota.inboxes.oauth import Grant
-
-T = TypeVar("T")
 
 SILENCE_SECONDS = 30
 EXCHANGE_SECONDS = 600
@@ -33,7 +31,7 @@ class Session:
         self.era = ""
         """Changes when UIDs stop meaning what they did."""
 
-    async def exchange(self, step: Callable[[Client], T]) -> T:
+    async def exchange[T](self, step: Callable[[Client], T]) -> T:
         try:
             async with asyncio.timeout(EXCHANGE_SECONDS):
                 client = self.client or await self._connect()
@@ -124,7 +122,7 @@ def _said(error: Exception) -> str:
     return "".join(filter(str.isprintable, text))
 
 
-async def _in_thread(step: Callable[[], T]) -> T:
+async def _in_thread[T](step: Callable[[], T]) -> T:
     """A thread of its own, since a few servers that hang would fill any pool."""
     outcome: Future[T] = Future()
     outcome.set_running_or_notify_cancel()

@@ -5,6 +5,7 @@ import re
 import socket
 import ssl
 from contextlib import suppress
+from io import BufferedReader
 from typing import Any
 
 from imapclient import IMAPClient  # type: ignore[import-untyped]
@@ -15,21 +16,34 @@ _STILL_HERE = re.compile(rb"\* OK [^\[\n][^\n]*\n")
 
 
 class _Bounded(imaplib.IMAP4):
+    """Reads through a buffer of its own, since imaplib's cannot be peeked at."""
+
     def __init__(self, connected: socket.socket, host: str) -> None:
-        self._connected = connected
+        self._connected, self._reader = connected, connected.makefile("rb")
         self.room = ANSWER_BYTES
         super().__init__(host)
+
+    @property
+    def reader(self) -> BufferedReader:
+        if self.sock is not self._connected:  # After STARTTLS. What came before it is dropped.
+            self._reader.close()
+            self._connected, self._reader = self.sock, self.sock.makefile("rb")
+        return self._reader
+
+    def shutdown(self) -> None:
+        self._reader.close()
+        super().shutdown()
 
     def _create_socket(self, timeout: float | None) -> socket.socket:
         return self._connected
 
     def read(self, size: int) -> bytes:
         self._spend(size)
-        return super().read(size)
+        return self.reader.read(size)
 
     def readline(self) -> bytes:
         # imaplib stops at 1 MB, which a search that finds 150,000 emails passes.
-        line: bytes = self.file.readline(self.room + 1)  # type: ignore[assignment]
+        line = self.reader.readline(self.room + 1)
         self._spend(len(line))
         return line
 
@@ -91,8 +105,8 @@ class Client(IMAPClient):  # type: ignore[misc]
         """
         self.socket().setblocking(False)
         try:
-            if alive := _STILL_HERE.match(said := self._imap.file.peek(1)):
-                self._imap.file.read(alive.end())
+            if alive := _STILL_HERE.match(said := self._imap.reader.peek(1)):
+                self._imap.reader.read(alive.end())
                 return len(said) > alive.end()
             return bool(said) or if_silent
         except OSError as error:

@@ -85,7 +85,7 @@ async def test(service: Service, caller: Caller, connection_id: str) -> Trial:
 
 
 async def _try_tools(
-    service: Service, http: "AsyncClient", row_id: str, config: McpConnection | HttpConnection
+    service: Service, http: AsyncClient, row_id: str, config: McpConnection | HttpConnection
 ) -> Trial:
     servers = ToolServers(service.egress)
     try:
@@ -102,7 +102,7 @@ async def _try_tools(
     return Trial(ok=True, message=f"Its base URL answers, with status {status}.", tools=tools)
 
 
-async def _try_model(http: "AsyncClient", config: ModelConnection) -> Trial:
+async def _try_model(http: AsyncClient, config: ModelConnection) -> Trial:
     usual, path, header, prefix = _MODEL_LISTS[config.protocol]
     headers = {header: prefix + config.api_key} if config.api_key else {}
     if config.protocol == "anthropic":
@@ -116,9 +116,7 @@ async def _try_model(http: "AsyncClient", config: ModelConnection) -> Trial:
     return Trial(ok=True, message="The provider answers, and did not refuse the key.")
 
 
-async def _try_destination(
-    http: "AsyncClient", config: SlackConnection | WebhookConnection
-) -> Trial:
+async def _try_destination(http: AsyncClient, config: SlackConnection | WebhookConnection) -> Trial:
     headers, content = {"Content-Type": "application/json"}, to_json({"text": _GREETING})
     if isinstance(config, WebhookConnection):
         event = {"type": "rota.test", "timestamp": datetime.now(UTC), "data": {"text": _GREETING}}

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from rota.service import Service
 
 
-def install(app: "FastAPI", service: "Service") -> None:
+def install(app: FastAPI, service: Service) -> None:
     # The API reads session cookies from this package, and the pages import the API.
     from rota_api.console import site
 

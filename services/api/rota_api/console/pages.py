@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Awaitable, Callable
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import quote, urlencode
 
 from starlette.requests import Request
@@ -20,11 +20,12 @@ log = logging.getLogger(__name__)
 
 Context = dict[str, Any]
 Endpoint = Callable[[Request], Awaitable[Response]]
-Reader = TypeVar("Reader", bound=Callable[..., Awaitable[Context]])
 
 
 class Routes(list[Route]):
-    def page(self, path: str, template: str) -> Callable[[Reader], Reader]:
+    def page[Reader: Callable[..., Awaitable[Context]]](
+        self, path: str, template: str
+    ) -> Callable[[Reader], Reader]:
         """For a member. The function takes the visit and the path's parts, and only reads."""
 
         def add(read: Reader) -> Reader:

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import quote, urlencode
 
 from pydantic import BaseModel
@@ -16,9 +16,6 @@ from rota.text import storable
 from rota_api import callers
 from rota_api.console import cookies, sessions, times
 from rota_api.views import Page
-
-T = TypeVar("T")
-Query = TypeVar("Query", bound=BaseModel)
 
 _ROWS = 30
 # Of agents, members and the like, where a page offers them all to choose from.
@@ -48,14 +45,14 @@ class Visit:
         path = quote(self.request.scope["path"].lstrip("/"))
         return f"/{path}?{kept}".removesuffix("?")
 
-    def filters(self, shape: type[Query], *names: str, **fixed: Any) -> Query:
+    def filters[Query: BaseModel](self, shape: type[Query], *names: str, **fixed: Any) -> Query:
         """One of the API's queries, from the named parts of this page's."""
         given: dict[str, Any] = {name: self.query(name) for name in ("cursor", *names)}
         for name in given.keys() & {"since", "until"}:
             given[name] = self.clock.read(given[name])
         return parsed(shape, {"limit": _ROWS} | {k: v for k, v in given.items() if v} | fixed)
 
-    async def every(
+    async def every[Query: BaseModel, T](
         self,
         listed: Callable[[Transaction, Caller, Query], Awaitable[Page[T]]],
         shape: type[Query],

@@ -113,6 +113,6 @@ def indented(stored: bytes) -> str:
     try:
         value = json.loads(stored, parse_int=orjson.Fragment, parse_float=orjson.Fragment)
         stored = orjson.dumps(value, option=orjson.OPT_INDENT_2)
-    except (ValueError, TypeError, RecursionError):
+    except ValueError, TypeError, RecursionError:
         pass  # Too deep to indent, so it is shown as it came.
     return shortened(stored.decode(errors="replace"))

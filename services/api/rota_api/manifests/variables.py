@@ -41,7 +41,7 @@ def _fits(given: Any, kept: Any) -> bool:
         case dict(), dict():
             return given.keys() == kept.keys() and all(_fits(given[k], kept[k]) for k in kept)
         case list(), list():
-            return len(given) == len(kept) and all(map(_fits, given, kept))
+            return len(given) == len(kept) and all(map(_fits, given, kept, strict=True))
     return bool(given == kept)
 
 

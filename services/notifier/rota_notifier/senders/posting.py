@@ -54,7 +54,7 @@ class Poster:
                     said = await answer.aread()
         except AddressNotAllowed as error:
             return Outcome("down", str(error))
-        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.InvalidURL):
+        except httpx.ConnectError, httpx.ConnectTimeout, httpx.InvalidURL:
             return Outcome("down", f"{name} cannot be reached, or its certificate is not trusted.")
         except httpx.TimeoutException:
             return Outcome("faulted", f"{name} did not answer within {SECONDS} seconds.")

@@ -114,7 +114,7 @@ def _is_priced(model: str | None, provider: str | None, url: str | None) -> bool
     """Remembered, because a miss searches every provider's price list."""
     try:
         ModelResponse([], model_name=model, provider_name=provider, provider_url=url).cost()
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         return False
     return True
 

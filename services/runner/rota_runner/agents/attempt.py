@@ -36,7 +36,7 @@ class Allowance(NamedTuple):
     max_cost_usd: float | None
 
     @classmethod
-    def of(cls, routine: RoutineConfig | None) -> "Allowance":
+    def of(cls, routine: RoutineConfig | None) -> Allowance:
         usual = RoutineConfig.model_fields
         return cls(*(getattr(routine, name, usual[name].default) for name in cls._fields))
 

@@ -17,7 +17,7 @@ PAGE_SECONDS = 30
 # An endpoint may take all of a run's time, and a run keeps its own clock.
 _LONGEST_RUN = 7200
 
-_kits: dict[Service, "Kit"] = {}
+_kits: dict[Service, Kit] = {}
 
 
 class Kit:
@@ -29,7 +29,7 @@ class Kit:
         self.endpoints = egress.client(timeout=_LONGEST_RUN, max_bytes=ANSWER_BYTES)
         self._models: Models | None = None
 
-    async def models(self) -> "Models":
+    async def models(self) -> Models:
         asking = await imported("rota_runner.agents.asking")
         self._models = self._models or asking.Models(self._egress)
         return self._models

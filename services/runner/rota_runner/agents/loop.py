@@ -66,7 +66,7 @@ async def _go(attempt: Attempt) -> Ending:
         ending = await loop.run(memories)
     except ModelFailed as failure:
         ending = Ending("failed", "model_error", str(failure))
-    except (TimeoutError, ToolTrouble):
+    except TimeoutError, ToolTrouble:
         await context.keep(attempt, earlier)  # The next run must know what this one did.
         raise
     await context.keep(attempt, earlier)

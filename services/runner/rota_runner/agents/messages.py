@@ -107,6 +107,6 @@ def _arguments(call: ToolCallPart) -> Any:
         return call.args or {}
     try:
         parsed = from_json(call.args.strip() or "{}", allow_inf_nan=False)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return call.args
     return parsed if isinstance(parsed, dict) else call.args

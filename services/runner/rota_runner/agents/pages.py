@@ -49,7 +49,7 @@ def _page_text(html: str, base: httpx.URL) -> str:
     def whole(link: re.Match[str]) -> str:
         try:
             return f"{link[1]}{base.join(link[2])}"
-        except (httpx.InvalidURL, ValueError):
+        except httpx.InvalidURL, ValueError:
             return link[0]
 
     return html_to_text(_RELATIVE_LINK.sub(whole, html))

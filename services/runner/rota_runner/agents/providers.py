@@ -28,7 +28,7 @@ class ModelSource:
         return self.api_key or "none"
 
 
-def build_model(source: ModelSource, http: "httpx2.AsyncClient | None") -> "Model":
+def build_model(source: ModelSource, http: httpx2.AsyncClient | None) -> Model:
     """Slow: it imports an SDK. `http` is the guarded client, or None for the operator's models."""
     kind = source.protocol
     if kind == "openai":
@@ -39,7 +39,7 @@ def build_model(source: ModelSource, http: "httpx2.AsyncClient | None") -> "Mode
     return BUILDERS[kind](source, http)
 
 
-def _anthropic(source: ModelSource, http: "httpx2.AsyncClient | None") -> "Model":
+def _anthropic(source: ModelSource, http: httpx2.AsyncClient | None) -> Model:
     from anthropic import AsyncAnthropic
     from pydantic_ai.models.anthropic import AnthropicModel
     from pydantic_ai.providers.anthropic import AnthropicProvider
@@ -48,7 +48,7 @@ def _anthropic(source: ModelSource, http: "httpx2.AsyncClient | None") -> "Model
     return AnthropicModel(source.name, provider=AnthropicProvider(anthropic_client=client))
 
 
-def _openai(source: ModelSource, http: "httpx2.AsyncClient | None") -> "Model":
+def _openai(source: ModelSource, http: httpx2.AsyncClient | None) -> Model:
     from openai import AsyncOpenAI
     from pydantic_ai.models.openai import OpenAIResponsesModel
     from pydantic_ai.providers.openai import OpenAIProvider
@@ -57,7 +57,7 @@ def _openai(source: ModelSource, http: "httpx2.AsyncClient | None") -> "Model":
     return OpenAIResponsesModel(source.name, provider=OpenAIProvider(openai_client=client))
 
 
-def _compatible(source: ModelSource, http: "httpx2.AsyncClient | None") -> "Model":
+def _compatible(source: ModelSource, http: httpx2.AsyncClient | None) -> Model:
     from openai import AsyncOpenAI
     from pydantic_ai.models.openai import OpenAIChatModel
     from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
@@ -67,7 +67,7 @@ def _compatible(source: ModelSource, http: "httpx2.AsyncClient | None") -> "Mode
     return OpenAIChatModel(source.name, provider=provider)
 
 
-def _google(source: ModelSource, http: "httpx2.AsyncClient | None") -> "Model":
+def _google(source: ModelSource, http: httpx2.AsyncClient | None) -> Model:
     from pydantic_ai.models.google import GoogleModel
     from pydantic_ai.providers.google import GoogleProvider
 
@@ -88,7 +88,7 @@ def _sdk_client(sdk: Any, source: ModelSource, http: Any, usual_url: str) -> Any
     return client
 
 
-BUILDERS: dict[str, Callable[[ModelSource, "httpx2.AsyncClient | None"], "Model"]] = {
+BUILDERS: dict[str, Callable[[ModelSource, httpx2.AsyncClient | None], Model]] = {
     "anthropic": _anthropic,
     "openai": _openai,
     "compatible": _compatible,

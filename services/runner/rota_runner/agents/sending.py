@@ -2,12 +2,10 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
-from typing import Any, TypeVar
+from typing import Any
 
 from rota.tools import CredentialRefused, ToolTrouble
 from rota_runner.agents.attempt import Attempt
-
-T = TypeVar("T")
 
 # Enough to ride out a server's restart, and short enough to report one that is down.
 RETRY_PAUSES = (0.5, 2.0)
@@ -15,7 +13,7 @@ RETRY_PAUSES = (0.5, 2.0)
 HAND_OVER_SECONDS = 10
 
 
-async def patiently_read(attempt: Attempt, read: Callable[[], Awaitable[T]]) -> T:
+async def patiently_read[T](attempt: Attempt, read: Callable[[], Awaitable[T]]) -> T:
     pauses = list(RETRY_PAUSES)
     while True:
         try:
@@ -29,7 +27,7 @@ async def patiently_read(attempt: Attempt, read: Callable[[], Awaitable[T]]) -> 
         await asyncio.sleep(pauses.pop(0))
 
 
-async def undisturbed(write: Coroutine[Any, Any, T]) -> T:
+async def undisturbed[T](write: Coroutine[Any, Any, T]) -> T:
     """Let a write finish when its run is handed over, so that a deploy leaves none in doubt."""
     task = asyncio.ensure_future(write)
     try:

@@ -67,7 +67,7 @@ def _selected(response: httpx.Response, watch: OnlyIfChanged) -> tuple[bytes, st
         value = json.loads(response.content)
         value = expressions.evaluate(watch.select, value) if watch.select else value
         text = json.dumps(value, sort_keys=True, ensure_ascii=False)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         if watch.select:
             raise ToolTrouble("It is not JSON, which `select` needs.") from None
         return response.content, body_text(response)
