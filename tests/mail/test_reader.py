@@ -154,7 +154,7 @@ def test_attachments_have_distinct_names_without_paths():
         raw("Content-Type: multipart/mixed; boundary=b", body=b"--b\r\n\r\nHello"),
         raw("Content-Type: multipart/mixed; boundary=b", body=b"--b\r\nHello\r\n--b--"),
         raw("Content-Type: text", "this line is no field", "Subject : x"),
-        raw("Content-Type: text/plain; name*0=a; name*=b"),
+        raw("Content-Type: text/plain; format*0=a; format*=b"),
         raw("Content-Transfer-Encoding: base64", body=b"SGVs!\r\nbG8gC"),
         raw("Content-Type: text/html", body=b"Hello<!-- never closed"),
         raw("Date: Mon, 1 Jan 0001 00:00:00 +2300", "Rota-Hops: " + "9" * 5000),

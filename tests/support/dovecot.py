@@ -1,6 +1,7 @@
 """A real IMAP server, Dovecot 2.3, on which every user name has a mailbox."""
 
 import grp
+import imaplib
 import os
 import pwd
 import secrets
@@ -113,9 +114,13 @@ class Mailbox:
 
     def deliver(self, *messages, folder="INBOX", arrived=None):
         """Each message is bytes or an `EmailMessage`."""
+        when = arrived and imaplib.Time2Internaldate(arrived)
         with self.client() as client:
+            name = client._normalise_folder(folder)
             for message in messages:
-                client.append(folder, bytes(message), msg_time=arrived)
+                # IMAPClient's own append refuses a NUL, which senders do send.
+                status, said = client._imap.append(name, None, when, bytes(message))
+                assert status == "OK", said
 
 
 def letter(text="Where is my order?", subject="A question", sender="kim@example.org", **headers):

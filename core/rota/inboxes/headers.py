@@ -35,6 +35,7 @@ def from_base64(data: bytes) -> bytes:
 
 
 def _up_to_padding(data: bytes) -> bytes:
+    data = data.partition(b"=")[0]
     try:
         return binascii.a2b_base64(data + b"==")
     except binascii.Error:  # One character too many for a whole byte.
