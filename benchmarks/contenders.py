@@ -6,7 +6,6 @@ import secrets
 import socket
 import subprocess
 import sys
-import time
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -94,18 +93,16 @@ class Peer:
             yield Running(url, port, [f"/hooks/{lane}" for lane in range(LANES)])
 
     @contextmanager
-    def with_due_times(self, stamps):
+    def with_due_times(self, stamps, due):
         """Batched, the jobs are enqueued beforehand, which spares the peer its scheduler."""
         with new_database(self._server_url, _name_of(self._template)) as url:
-            due = round(time.time() + self.seconds_to_enqueue)
             burst, is_scheduled = (DUE_AT_ONCE, LANES, due), self._front == "web"
             self._play(url, "schedule" if is_scheduled else "delay", *burst)
             _analyze(url)
             variables = {"BENCH_DATABASE_URL": url, "BENCH_STAMPS": str(stamps)}
             worker = self._command("worker", self.polls[True], *(burst if is_scheduled else ()))
             with process(worker, **variables):
-                assert time.time() < due - 5, "The jobs were not all set up before their time."
-                yield due
+                yield
 
     def is_drained(self, running):
         return not running.value(self.has_unfinished)
@@ -120,7 +117,7 @@ class Peer:
 
 
 class Dbos(Peer):
-    name, polls, seconds_to_enqueue = "DBOS", (0.1, 0.01), 25
+    name, polls, lead, settles = "DBOS", (0.1, 0.01), 30, 10
     stored = "SELECT count(*) FROM dbos.workflow_status"
     finished = f"{stored} WHERE status = 'SUCCESS'"
     has_unfinished = (
@@ -129,7 +126,7 @@ class Dbos(Peer):
 
 
 class Procrastinate(Peer):
-    name, polls, seconds_to_enqueue = "Procrastinate", (0.1, 0.1), 12
+    name, polls, lead, settles = "Procrastinate", (0.1, 0.1), 15, 10
     stored = "SELECT count(*) FROM procrastinate_jobs"
     finished = f"{stored} WHERE status = 'succeeded'"
     has_unfinished = (
@@ -139,6 +136,7 @@ class Procrastinate(Peer):
 
 class Rota:
     name = label = "Rota"
+    lead, settles = 15, 2
     stored = "SELECT count(*) FROM triggers JOIN bodies ON trigger_id = id WHERE position > 0"
     finished = """
         SELECT count(*) FROM triggers t JOIN runs r ON r.id = t.run_id AND r.status = 'succeeded'
@@ -174,9 +172,9 @@ class Rota:
             yield running
 
     @contextmanager
-    def with_due_times(self, stamps):
+    def with_due_times(self, stamps, seconds):
         with new_database(self._server_url, _name_of(self._schedules[0])) as url:
-            due = datetime.fromtimestamp(round(time.time() + 15), UTC)
+            due = datetime.fromtimestamp(seconds, UTC)
             edit = (
                 "SET config = jsonb_set(config, '{start,schedule,expression}', to_jsonb(%s::text))"
             )
@@ -187,8 +185,7 @@ class Rota:
                 connection.execute("UPDATE due_times SET next_due_at = %s", [due])
             _analyze(url)
             with self.serving(url, [], SERVICES, stamps):
-                assert time.time() < due.timestamp() - 2, "Rota was not ready before the time."
-                yield due.timestamp()
+                yield
 
     @contextmanager
     def serving(self, url, paths, services=SERVICES, stamps="", **more):

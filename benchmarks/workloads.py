@@ -90,9 +90,15 @@ def latency(running, path, calls=IDLE_CALLS):
 
 
 def last_start_seconds(contender):
-    with stamp_file() as path, contender.with_due_times(path) as due:
-        eventually(lambda: path.stat().st_size >= 8 * DUE_AT_ONCE, "every start", LONGEST_SECONDS)
+    """The time is set `lead` seconds ahead, which must leave `settles` seconds after setting up."""
+    due = round(time.time() + contender.lead)
+    with stamp_file() as path, contender.with_due_times(path, due):
+        if is_in_time := time.time() < due - contender.settles:
+            eventually(lambda: path.stat().st_size >= 8 * DUE_AT_ONCE, "starts", LONGEST_SECONDS)
         started = stamps.read(path)
+    if not is_in_time:
+        contender.lead *= 1.5
+        return last_start_seconds(contender)
     assert len(started) == DUE_AT_ONCE and min(started) >= due - 0.01, "A job ran twice or early."
     return max(started) - due
 
