@@ -37,6 +37,17 @@ async def test_a_list_of_texts_arrives_as_it_was(world, texts):
     assert await world.db.row("SELECT %(texts)s::text[]", texts=texts) == (texts,)
 
 
+async def test_each_row_gets_its_own_bytes(world):
+    inputs = {"a": bytes(range(256)), "b": b"", "c": b"\\x00"}
+    async with world.db.begin(keyed=True) as tx:
+        for trigger_id, data in inputs.items():
+            tx.add(tables.bodies, trigger_id=trigger_id, input=data)
+        tx.add(tables.journal, run_id="r", position=0, kind="echo", data=b"{}")
+
+    assert dict(await world.db.rows("SELECT trigger_id, input FROM bodies")) == inputs
+    assert await world.db.row("SELECT data FROM journal") == (b"{}",)
+
+
 async def test_more_than_a_socket_holds_goes_both_ways_at_once(world):
     large = "x" * 8_000_000
     async with world.db.begin() as tx:

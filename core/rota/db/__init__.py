@@ -1,8 +1,8 @@
 """Postgres: the pool, and the transaction in which every change is made."""
 
 from rota.db.database import Database, Unavailable, is_passing
-from rota.db.pipeline import Query, Row
-from rota.db.transaction import Announcement, Transaction, as_json
+from rota.db.pipeline import Query, Row, as_json
+from rota.db.transaction import Announcement, Transaction
 
 __all__ = [
     "Announcement",

@@ -13,6 +13,9 @@ from typing import Any
 from psycopg import AsyncConnection, errors, pq
 from psycopg.adapt import PyFormat, Transformer
 from psycopg.pq.abc import PGresult
+from psycopg.types.json import Json
+
+from rota.text import storable_json
 
 # A named tuple: columns are attributes, and `_asdict()` gives them all.
 Row = Any
@@ -31,6 +34,11 @@ class Query:
 
     def __init__(self, sql: str, parameters: Mapping[str, Any] = {}) -> None:
         self.sql, self.parameters = sql, parameters
+
+
+def as_json(value: Any) -> Json:
+    """A `json` parameter. It is also the fastest way to pass many rows."""
+    return Json(value, storable_json)
 
 
 class Pipeline:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from psycopg.types.json import Json
 from sqlalchemy import Executable, Table
 
 from rota import tables, tracing
@@ -12,7 +11,6 @@ from rota.db.pipeline import Query, Row
 from rota.db.session import Session
 from rota.db.writes import Writes
 from rota.ids import new_id
-from rota.text import storable_json
 from rota_contracts import EVENTS, Data, Event
 
 if TYPE_CHECKING:
@@ -29,11 +27,6 @@ class Announcement(NamedTuple):
     subject: str
     body: bytes
     traceparent: str | None
-
-
-def as_json(value: Any) -> Json:
-    """A `json` parameter. It is also the fastest way to pass many rows."""
-    return Json(value, storable_json)
 
 
 class Transaction:
@@ -136,8 +129,7 @@ class Transaction:
             self.add(tables.outbox, id=self.outbox_ids[-1], event_ids=self._logged)
             self._logged = []
         if self._writes:
-            statement, groups = self._writes.take()
-            self._unsent.append(Query(statement, {k: as_json(v) for k, v in groups.items()}))
+            self._unsent.append(self._writes.take())
 
     async def _execute_core(self, statement: Executable, parameters: dict[str, Any]) -> Any:
         await self.flush()

@@ -1,4 +1,7 @@
-"""Inserts and updates gathered in memory, then sent as one statement with a JSON array each."""
+"""Inserts and updates gathered in memory, then sent as one statement with a JSON array each.
+
+Bytes travel beside the arrays in one parameter, and a row holds only their place in it.
+"""
 
 from collections import defaultdict
 from functools import lru_cache
@@ -6,6 +9,8 @@ from typing import Any
 
 from sqlalchemy import LargeBinary, Table
 from sqlalchemy.dialects.postgresql.base import PGDialect
+
+from rota.db.pipeline import Query, as_json
 
 _DIALECT = PGDialect()  # type: ignore[no-untyped-call]
 
@@ -27,15 +32,29 @@ class Writes:
     def change(self, table: Table, key: str, fields: dict[str, Any]) -> None:
         self._changed.setdefault((table, key), {"_key": key}).update(fields)
 
-    def take(self) -> tuple[str, dict[str, list[dict[str, Any]]]]:
-        """The statement, and the rows for each of its parameters. Leaves nothing gathered."""
+    def take(self) -> Query:
+        """Leaves nothing gathered."""
         groups, changed = self._added, self._changed
         self._added, self._changed = defaultdict(list), {}
         for (table, _), fields in changed.items():
             groups[True, table, tuple(fields)[1:]].append(fields)
         # In a steady order, so that Postgres has few statements to prepare.
         shapes = tuple(sorted(groups, key=lambda shape: (shape[0], shape[1].name, shape[2])))
-        return _statement(shapes), {f"w{n}": groups[shape] for n, shape in enumerate(shapes)}
+        blob = bytearray()
+        for shape, rows in groups.items():
+            for name in _byte_columns(shape):
+                for row in rows:
+                    if (data := row[name]) is not None:
+                        row[name], row[f"{name}_length"] = len(blob) + 1, len(data)
+                        blob += data
+        arrays = {f"w{n}": as_json(groups[shape]) for n, shape in enumerate(shapes)}
+        return Query(_statement(shapes), arrays | {"blob": blob})
+
+
+@lru_cache(maxsize=1024)
+def _byte_columns(shape: _Shape) -> list[str]:
+    _, table, names = shape
+    return [name for name in names if isinstance(table.c[name].type, LargeBinary)]
 
 
 @lru_cache(maxsize=1024)
@@ -47,10 +66,12 @@ def _statement(shapes: tuple[_Shape, ...]) -> str:
 def _write(rows: str, is_update: bool, table: Table, names: tuple[str, ...]) -> str:
     values, types = {}, []
     for name in names:
-        kind = table.c[name].type
-        is_bytes = isinstance(kind, LargeBinary)
-        values[f'"{name}"'] = f"decode(r.\"{name}\", 'hex')" if is_bytes else f'r."{name}"'
-        types.append(f'"{name}" {"text" if is_bytes else kind.compile(_DIALECT)}')
+        if name in _byte_columns((is_update, table, names)):
+            values[f'"{name}"'] = f'substr(%(blob)s, r."{name}", r.{name}_length)'
+            types.append(f'"{name}" int, {name}_length int')
+        else:
+            values[f'"{name}"'] = f'r."{name}"'
+            types.append(f'"{name}" {table.c[name].type.compile(_DIALECT)}')
     if not is_update:
         return (
             f"INSERT INTO {table.name} ({', '.join(values)}) SELECT {', '.join(values.values())} "
