@@ -14,14 +14,14 @@ def storable(text: str) -> str:
 
 
 def storable_json(value: Any) -> bytes:
-    """JSON that Postgres can take apart."""
+    """JSON that Postgres can take apart. Bytes become hex."""
     try:
         encoded = orjson.dumps(value)
         if b"\\u0000" not in encoded:
             return encoded
-    except TypeError:  # A lone surrogate, or an integer past 64 bits.
+    except TypeError:  # Bytes, a lone surrogate, or an integer past 64 bits.
         pass
-    return to_json(_cleaned(value), inf_nan_mode="null")
+    return to_json(_cleaned(value), bytes_mode="hex", inf_nan_mode="null")
 
 
 def _cleaned(value: Any) -> Any:

@@ -62,7 +62,7 @@ class Desk:
             return (run.status == status or run.status not in UNFINISHED) and run
 
         run = await until(settled, f"the run to be {status or 'finished'}")
-        assert status in (None, run.status), run
+        assert status in (None, run.status), f"{run.reason}: {run.message}"
         return run
 
     async def run(self, routine, body=None, status=None, **fields):

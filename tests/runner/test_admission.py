@@ -5,6 +5,7 @@ import pytest
 
 from rota import agents, holds, queues, routines, runs
 from rota.runs import Ending
+from rota_runner.admission import passes
 from tests.support.waiting import until
 
 FAR_OFF = {"kind": "schedule", "schedule": {"kind": "once", "at": "2046-01-01T09:00"}}
@@ -151,6 +152,24 @@ async def test_a_raised_cap_starts_what_waited(world, bench):
         await queues.wake_account(tx, world.account.id)
 
     assert len(await bench.admit()) == 2
+
+
+async def test_a_trigger_that_arrives_during_a_pass_has_the_limits_of_its_time(
+    world, bench, monkeypatch
+):
+    routine, lock_accounts = await world.routine(), passes.lock_accounts
+
+    async def lock_then_change(*arguments):
+        locked = await lock_accounts(*arguments)
+        await world.limit(emails_per_day=0)
+        await world.offer(routine)
+        return locked
+
+    monkeypatch.setattr(passes, "lock_accounts", lock_then_change)
+
+    [claim] = await bench.admit(room=1)
+
+    assert claim.limits.emails_per_day == 0
 
 
 async def test_the_hourly_limit_holds_for_any_sixty_minutes(world, bench):

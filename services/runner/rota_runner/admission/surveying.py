@@ -24,7 +24,7 @@ _FOOTING = """
 _TRIGGER = "id AS trigger_id, occurred_at, due_at, in_turn, hops, traceparent"
 # A queue whose run has just ended is often empty, and is dropped before the other joins.
 _QUEUES = f"""
-    SELECT q.*, running.*, first.*,
+    SELECT q.*, running.*, first.*, (SELECT limits FROM accounts WHERE id = q.account_id),
         r.id AS routine_id, r.kind, r.agent_id, r.created_by AS member_id,
         coalesce(r.channel_id, r.conversation_id) AS conversation_id,
         r.channel_id IS NULL OR EXISTS (
@@ -87,6 +87,9 @@ _RUNNING_BY_AGENT = """
 async def ask_about(tx: Transaction, queues: dict[str, Account]) -> dict[str, Row]:
     """Those of the queues in which anything waits."""
     rows = await tx.rows(_QUEUES, ids=list(queues), account_ids=[a.id for a in queues.values()])
+    for row in rows:
+        # Again, or a trigger that came after a change of limits could run under the old ones.
+        queues[row.queue_id].limits = tx.limits.of(row.limits)
     return {row.queue_id: row for row in rows}
 
 
