@@ -9,6 +9,8 @@ from rota_cli.failure import Failure
 
 
 def main() -> None:
+    # Or httpx loads its own command line, with Click and Rich: 40 ms and 4 MB in each process.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     try:
         match sys.argv[1:]:
             case ["serve", name] if name in SERVICES:
@@ -19,8 +21,6 @@ def main() -> None:
 
                 if isinstance(sys.stdout, io.TextIOWrapper):
                     sys.stdout.reconfigure(errors="backslashreplace")  # For an ASCII locale.
-                # Or httpx loads its own command line, with Click and Rich: 40 ms of each command.
-                sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
                 app(prog_name="rota")
     except Failure as failure:
         from rota_cli.output import note

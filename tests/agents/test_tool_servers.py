@@ -4,9 +4,10 @@ import pytest
 from starlette.responses import Response
 
 from rota.egress import Egress
-from rota.tools import CredentialRefused, InDoubt, NotSent, ToolServers, ToolSource
+from rota.tools import CredentialRefused, InDoubt, NotSent, ToolSource
 from rota.tools.http import url_under
 from rota.tools.results import RESULT_CHARACTERS
+from rota.tools.servers import ToolServers
 from tests.agents.shop import open_shop
 from tests.agents.web import LOOPBACK, open_site
 

@@ -23,7 +23,8 @@ MOST_BYTES = 8 * 2**20
 MOST_FETCHES = 20
 
 _triggers = tables.triggers
-_TriggerId = Annotated[str, Field(pattern=r"^[\w-]{1,64}$")]
+# Not \w, which takes in all of Unicode: counted like this, it compiles to 20 MB.
+_TriggerId = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
 
 LeftOut = Literal["not_replayable", "unfinished", "already_replayed", "still_filtered", "gone"]
 
@@ -38,7 +39,7 @@ class Selection(BaseModel):
     run_status: Status | None = None
     since: AwareDatetime | None = None
     until: AwareDatetime | None = None
-    cursor: str | None = Field(None, pattern=r"^\w{0,64}-\w{1,64}$")
+    cursor: str | None = Field(None, pattern=r"^[a-z0-9_]{0,64}-[a-z0-9_]{1,64}$")
 
     @model_validator(mode="after")
     def _is_narrowed(self) -> Self:

@@ -1,6 +1,5 @@
 """The tools that MCP and http connections give an agent: listing them, and calling them."""
 
-from rota.tools.servers import ToolServers
 from rota.tools.tool import (
     Answer,
     CredentialRefused,
@@ -17,7 +16,6 @@ __all__ = [
     "InDoubt",
     "NotSent",
     "Tool",
-    "ToolServers",
     "ToolSource",
     "ToolTrouble",
 ]

@@ -21,7 +21,8 @@ from rota.ids import new_id
 from rota.inboxes.inbox import InboxError
 from rota.problems import forbidden
 from rota.service import Service
-from rota.tools import ToolServers, ToolSource, ToolTrouble
+from rota.tools import ToolSource, ToolTrouble
+from rota.tools.servers import ToolServers
 from rota_api.connections import access
 from rota_api.views import View
 

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from rota.callbacks import ANSWER_BYTES
 from rota.service import Service
-from rota.tools import ToolServers
 from rota.tools.importing import imported
+from rota.tools.servers import ToolServers
 
 if TYPE_CHECKING:
     from rota_runner.agents.asking import Models
