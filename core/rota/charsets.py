@@ -38,7 +38,8 @@ _CODECS = {
 
 def codec_named(charset: str) -> str:
     """UTF-8 if the name is empty or unknown."""
-    return _CODECS.get(normalize_encoding(charset[:40].lower()).removeprefix("x_"), "utf_8")
+    name = charset[:40].encode("ascii", "ignore").decode().lower()
+    return _CODECS.get(normalize_encoding(name).removeprefix("x_"), "utf_8")
 
 
 def decode(data: bytes, charset: str, errors: str) -> str:
