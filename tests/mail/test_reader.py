@@ -165,6 +165,11 @@ def test_a_broken_email_is_read_as_far_as_it_can_be(broken):
     assert read(broken).text == "Hello"
 
 
+def test_a_text_that_is_named_in_clashing_sections_is_kept_as_an_attachment():
+    broken = raw("Content-Type: text/plain; name*0=a; name*=b")
+    assert {name: part.content() for name, part in attachments(broken).items()} == {"a": b"Hello"}
+
+
 def nested(depth):
     level = b"Content-Type: multipart/mixed; boundary=b%d\n\n--b%d\n\nLevel %d\n--b%d\n"
     return b"".join(level % (n, n, n, n) for n in range(depth))
