@@ -8,7 +8,7 @@ Address = IPv4Address | IPv6Address
 _NAT64 = ip_network("64:ff9b::/96")
 # All public IPv6 unicast is in here. `is_global` alone passes site-local and IPv4-compatible forms.
 _GLOBAL_UNICAST = ip_network("2000::/3")
-# Protocol assignments. Two of them count as global, but are answered by the nearest router.
+# Protocol assignments. Two of them count as global, but lead to the local network's servers.
 _IETF = ip_network("192.0.0.0/24")
 
 
